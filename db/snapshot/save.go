@@ -1,0 +1,244 @@
+package snapshot
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// A relation is what the catalog says of a table, materialized view or sequence.
+type relation struct {
+	OID        uint32
+	Kind       string
+	Name       string // quoted and qualified
+	Columns    string // those that INSERT can set, quoted and joined
+	Indexes    []uint32
+	Pages      int
+	IndexPages int  // of the largest index
+	Reserve    int  // bytes of each page that fillfactor keeps from inserts
+	Vacuumed   bool // some pages are marked all-visible
+	Counted    bool // the planner goes by its real size, however small
+	Populated  bool
+	Unchecked  bool // has a NOT VALID check, which saved rows may break
+	Insistent  bool // has a trigger or rule that fires even on a replica
+}
+
+type table struct {
+	relation
+	rows       []byte // an array of the table's row type, in physical order
+	count      int
+	last       string // the ctid of the last row
+	gaps       bool   // the setup left dead rows or empty pages
+	statistics []byte // pg_class's figures for the table and its indexes
+	fresh      pages  // as loaded
+	mark       []byte // a transaction ID: the saved rows are no newer, the workers' rows are
+}
+
+type sequence struct {
+	name                string
+	lastValue, isCalled []byte
+}
+
+// userSchemas selects the schemas that belong to the race.
+const userSchemas = `SELECT oid FROM pg_namespace
+	WHERE NOT starts_with(nspname, 'pg_') AND nspname NOT IN ('information_schema', 'racedemo')`
+
+const listRelations = `SELECT row_to_json(r) FROM (SELECT c.oid::int8, relkind AS kind, c.oid::regclass::text AS name,
+	(SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
+		WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns,
+	i.indexes, i.size / block AS indexPages, pg_relation_size(c.oid) / block AS pages,
+	(SELECT block * (100 - option_value::numeric::int) / 100 FROM pg_options_to_table(reloptions)
+		WHERE option_name = 'fillfactor') AS reserve,
+	relallvisible > 0 AS vacuumed, relispopulated AS populated,
+	relpages > 0 OR relhassubclass OR reltuples >= 0 AND current_setting('server_version_num')::int >= 140000 AS counted,
+	relchecks > 0 AND EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'c' AND NOT convalidated) AS unchecked,
+	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled IN ('A', 'R') UNION ALL
+		SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_enabled IN ('A', 'R')) AS insistent
+	FROM pg_class c, CAST(current_setting('block_size') AS int) block,
+		LATERAL (SELECT array_agg(indexrelid::int8) AS indexes, max(pg_relation_size(indexrelid)) AS size
+			FROM pg_index WHERE indrelid = c.oid) i
+	WHERE c.oid >= 16384 AND relkind IN ('r', 'p', 'm', 'S') AND relnamespace IN (` + userSchemas + `)) r`
+
+// list finds what there is to save.
+func (s *Snapshot) list(ctx context.Context) error {
+	s.prefix = "snapshot_" + rand.Text()[:8] + "_"
+	var views []string
+	err := s.run(ctx, statement{sql: portableOutput}, statement{sql: listRelations, read: func(row [][]byte) error {
+		var r relation
+		if err := readJSON(&r)(row); err != nil {
+			return err
+		}
+		switch {
+		case r.Kind == "S":
+			s.sequences[r.OID] = &sequence{name: r.Name}
+		case r.Kind != "m":
+			s.tables[r.OID] = &table{relation: r}
+		case r.Populated:
+			views = append(views, r.Name)
+		}
+		return nil
+	}})
+	s.fingerprint = fingerprintOf(views)
+	if err != nil || s.superuser {
+		return err
+	}
+	return s.listDependents(ctx)
+}
+
+const (
+	muteEventTriggers = `SELECT format('UPDATE pg_event_trigger SET evtenabled = ''D'' WHERE oid = %s', oid),
+		format('UPDATE pg_event_trigger SET evtenabled = %L WHERE oid = %s', evtenabled, oid) FROM pg_event_trigger`
+
+	stopAutovacuum = `SELECT format('ALTER TABLE %s SET (autovacuum_enabled = off, toast.autovacuum_enabled = off)', oid::regclass)
+		FROM pg_class WHERE current_setting('autovacuum')::bool AND relkind IN ('r', 'm')
+		AND pg_has_role(relowner, 'USAGE') AND relnamespace IN (` + userSchemas + `)`
+
+	// A temporary function, unlike the extension, is out of the workers' sight.
+	createPageReader = `CREATE OR REPLACE FUNCTION pg_temp.snapshot_page(text, int4) RETURNS bytea
+		AS '$libdir/pageinspect', 'get_raw_page' LANGUAGE c STRICT`
+)
+
+// prepareServer runs the DDL that a snapshot needs.
+func (s *Snapshot) prepareServer(ctx context.Context) error {
+	var alters []statement
+	err := s.run(ctx, statement{sql: stopAutovacuum, read: func(row [][]byte) error {
+		alters = append(alters, statement{sql: string(row[0])})
+		return nil
+	}}, statement{sql: muteEventTriggers, read: readToggles(&s.eventTriggers)})
+	if err != nil {
+		return err
+	}
+	if !s.superuser && len(s.eventTriggers) > 0 {
+		return nil // this role cannot keep them from firing
+	}
+	for some := range slices.Chunk(alters, tablesPerTransaction) {
+		if err := s.runDDL(ctx, some...); err != nil {
+			return err
+		}
+	}
+	if !s.superuser {
+		return nil
+	}
+	err = s.runDDL(ctx, statement{sql: createPageReader})
+	s.readsPages = err == nil
+	if refused(err) {
+		return nil // some packages leave pageinspect out
+	}
+	return err
+}
+
+func (s *Snapshot) runDDL(ctx context.Context, ddl ...statement) error {
+	return s.run(ctx, append([]statement{{sql: "SELECT " + localSettings}}, around(s.eventTriggers, ddl...)...)...)
+}
+
+// save reads the rows and sequences.
+func (s *Snapshot) save(ctx context.Context) error {
+	var reads []statement
+	for _, seq := range s.sequences {
+		reads = append(reads, statement{sql: "SELECT last_value, is_called FROM " + seq.name, read: func(row [][]byte) error {
+			seq.lastValue, seq.isCalled = row[0], row[1]
+			return nil
+		}})
+	}
+	for some := range slices.Chunk(reads, tablesPerTransaction) {
+		if err := s.run(ctx, some...); err != nil {
+			return err
+		}
+	}
+	for tables := range slices.Chunk(slices.Collect(maps.Values(s.tables)), tablesPerTransaction) {
+		if err := s.saveTables(ctx, tables); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Snapshot) saveTables(ctx context.Context, tables []*table) error {
+	var policies []toggle
+	if !s.superuser {
+		if err := s.run(ctx, statement{sql: liftPolicies, args: [][]byte{oidArray(tables)}, read: readToggles(&policies)}); err != nil {
+			return err
+		}
+	}
+	reads := []statement{{sql: portableOutput}}
+	for _, t := range tables {
+		reads = append(reads, statement{sql: readStatistics, args: [][]byte{t.withIndexes()}, often: true, read: func(row [][]byte) error {
+			t.statistics = row[0]
+			return nil
+		}})
+		if t.Pages > 0 {
+			reads = append(reads, t.readRows())
+		}
+	}
+	return s.run(ctx, around(policies, append(reads, s.measure(tables)...)...)...)
+}
+
+func (t *table) readRows() statement {
+	return statement{
+		// Without gaps, each page's last line number is its count of rows.
+		sql: fmt.Sprintf(`SELECT array_agg(r.* ORDER BY ctid), count(*), max(ctid),
+			(SELECT count(*) <> %d OR bool_or(n <> (last::text::point)[1]) FROM
+				(SELECT count(*) AS n, max(ctid) AS last FROM ONLY %[2]s GROUP BY split_part(ctid::text, ',', 1)) p)
+			FROM ONLY %[2]s r`, t.Pages, t.Name),
+		read: func(row [][]byte) error {
+			t.rows, t.last, t.gaps = row[0], string(row[2]), string(row[3]) == "t"
+			return readJSON(&t.count)(row[1:])
+		},
+	}
+}
+
+// settle refills the tables whose layout depends on how the setup wrote them.
+// An index of two pages has a single leaf, however it was built.
+func (s *Snapshot) settle(ctx context.Context) error {
+	var odd []*table
+	for _, t := range s.tables {
+		if t.gaps || t.Vacuumed || t.IndexPages > 2 && t.Pages > 0 {
+			odd = append(odd, t)
+		}
+	}
+	for tables := range slices.Chunk(odd, tablesPerTransaction) {
+		// A table that cannot be refilled now never will be, so it has one layout too.
+		if err := s.refill(ctx, tables); err != nil && !errors.Is(err, ErrSchemaChanged) {
+			return err
+		}
+		var ends []statement
+		for _, t := range tables {
+			ends = append(ends, t.locateEnd())
+		}
+		if err := s.run(ctx, ends...); err != nil {
+			return err
+		}
+		if err := s.run(ctx, s.measure(tables)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// locateEnd finds where a refill has put the last row.
+func (t *table) locateEnd() statement {
+	return statement{
+		sql: fmt.Sprintf("SELECT (SELECT max(ctid) FROM ONLY %s), %s FROM pg_class WHERE oid = %d", t.Name, pageCount, t.OID),
+		read: func(row [][]byte) error {
+			t.last = string(row[0])
+			return readJSON(&t.Pages)(row[1:])
+		},
+	}
+}
+
+// withIndexes is the OIDs of the table and its indexes as one argument.
+func (t *table) withIndexes() []byte {
+	return oidList(append([]uint32{t.OID}, t.Indexes...))
+}
+
+// insert loads the saved rows from the given parameter.
+func (t *table) insert(parameter int) string {
+	target := t.Name
+	if t.Columns != "" {
+		target += " (" + t.Columns + ")"
+	}
+	return fmt.Sprintf("INSERT INTO %s OVERRIDING SYSTEM VALUE SELECT %s FROM unnest($%d::%s[])", target, t.Columns, parameter, t.Name)
+}

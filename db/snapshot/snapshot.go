@@ -1,0 +1,126 @@
+// Package snapshot puts a scratch database back to its starting state between
+// schedules.
+//
+// Rows alone are not enough. Scan order decides lock order, and the plan decides
+// both scan order and SERIALIZABLE's predicate locks, so a restored table also
+// has its rows in the same order, the same size and the same statistics.
+//
+// There are two ways back. A rewind (rewind.go) undoes the workers' writes with
+// DELETE and INSERT, and stands only if the table's pages show that the dead
+// rows it leaves are harmless. A refill (refill.go) truncates the table and
+// loads it again. Rewinding needs a superuser and the pageinspect library.
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// ErrSchemaChanged means that the snapshot cannot put the database back, and
+// the caller must build it again.
+var ErrSchemaChanged = errors.New("the database must be rebuilt")
+
+// tablesPerTransaction keeps a large schema from filling the server's lock table.
+const tablesPerTransaction = 100
+
+// A Snapshot holds, in memory, the rows and sequences of one database, apart
+// from those in schema racedemo. It is not safe for concurrent use.
+type Snapshot struct {
+	conn          *pgconn.PgConn
+	superuser     bool
+	readsPages    bool
+	tables        map[uint32]*table
+	sequences     map[uint32]*sequence
+	dependents    map[uint32][]uint32 // what must be truncated along with a table
+	eventTriggers []toggle            // turn each one off
+	fingerprint   string              // a query
+	schema        string              // the fingerprint's accepted value
+	prefix        string              // of this snapshot's prepared statements
+	prepared      map[string]string   // their names, by SQL
+}
+
+// Take saves the state of the database. The connection must be idle, here and
+// in every later call, and keeps its settings.
+//
+// Take turns autovacuum off for the tables. It also refills those whose layout a
+// refill would not reproduce, so the first schedule starts as the others do.
+func Take(ctx context.Context, conn *pgconn.PgConn) (*Snapshot, error) {
+	s := &Snapshot{
+		conn:       conn,
+		superuser:  conn.ParameterStatus("is_superuser") == "on",
+		tables:     map[uint32]*table{},
+		sequences:  map[uint32]*sequence{},
+		dependents: map[uint32][]uint32{},
+		prepared:   map[string]string{},
+	}
+	for _, stage := range []func(context.Context) error{s.list, s.prepareServer, s.save, s.settle, s.AcceptSchema} {
+		if err := stage(ctx); err != nil {
+			return nil, fmt.Errorf("cannot save the starting state: %w", err)
+		}
+	}
+	return s, nil
+}
+
+// Restore puts back the tables and sequences with the given OIDs, and ignores
+// other OIDs. No worker may have a transaction open. Values that a worker has
+// cached from a sequence are session state, which DISCARD SEQUENCES clears.
+//
+// It returns ErrSchemaChanged if the role cannot reload a table exactly, as when
+// a mere owner meets rows that break a NOT VALID constraint.
+func (s *Snapshot) Restore(ctx context.Context, written []uint32) error {
+	for oids := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(written))), tablesPerTransaction) {
+		worn, err := s.rewind(ctx, oids)
+		if err == nil {
+			err = s.refill(ctx, worn)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot restore the starting state: %w", err)
+		}
+	}
+	return nil
+}
+
+// RestoreAll puts back every table and sequence. It returns ErrSchemaChanged if
+// anything else has changed, other than temporary objects, those in schema
+// racedemo and triggers named racedemo_pause.
+func (s *Snapshot) RestoreAll(ctx context.Context) error {
+	schema, err := s.readSchema(ctx)
+	if err != nil {
+		return rebuildIfRefused(err)
+	}
+	if schema != s.schema {
+		return ErrSchemaChanged
+	}
+	return s.Restore(ctx, slices.AppendSeq(slices.Collect(maps.Keys(s.tables)), maps.Keys(s.sequences)))
+}
+
+// AcceptSchema makes the present catalog the one that RestoreAll expects. The
+// tables must still have the columns and indexes that Take saw.
+func (s *Snapshot) AcceptSchema(ctx context.Context) (err error) {
+	s.schema, err = s.readSchema(ctx)
+	return err
+}
+
+// refused reports whether the server turned a statement down, as opposed to
+// failing, running out of resources or being interrupted.
+func refused(err error) bool {
+	pgErr, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || pgErr.SeverityUnlocalized != "ERROR" {
+		return false
+	}
+	const undefinedFile, lockTableFull = "58P01", "53200"
+	return pgErr.Code == undefinedFile || pgErr.Code == lockTableFull ||
+		!slices.Contains([]string{"08", "53", "57", "58"}, pgErr.Code[:2])
+}
+
+func rebuildIfRefused(err error) error {
+	if refused(err) {
+		return fmt.Errorf("%w: %w", ErrSchemaChanged, err)
+	}
+	return err
+}
