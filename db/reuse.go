@@ -1,0 +1,115 @@
+package db
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// maxUses retires a database before dead rows slow its catalogues.
+const maxUses = 50
+
+const otherBackends = `FROM pg_stat_activity
+	WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'`
+
+const terminateSQL = `SELECT count(pg_terminate_backend(pid)) ` + otherBackends
+
+// emptySQL waits for other backends to take their locks and temporary tables
+// with them, then drops what users make. It keeps the schema public itself,
+// which before PostgreSQL 15 only a superuser could put back.
+const emptySQL = `DO $$
+DECLARE command text;
+BEGIN
+	WHILE (` + terminateSQL + `) > 0 LOOP
+		PERFORM pg_sleep(0.001), pg_stat_clear_snapshot();
+	END LOOP;
+	FOR command IN
+		SELECT format('DROP %s IF EXISTS %s CASCADE', replace(o.type, 'statistics object', 'statistics'), o.identity)
+		FROM (
+			SELECT 1, tableoid, oid FROM pg_extension WHERE oid >= 16384
+			UNION ALL
+			SELECT 2, tableoid, oid FROM pg_namespace WHERE oid >= 16384 AND nspname !~ '^(pg_|public$)'
+			UNION ALL
+			SELECT 3, classid, objid FROM pg_depend d
+			WHERE refclassid = 'pg_namespace'::regclass AND refobjid = 'public'::regnamespace
+			AND NOT EXISTS (SELECT FROM pg_depend part
+				WHERE (part.classid, part.objid, part.objsubid) = (d.classid, d.objid, 0) AND part.deptype IN ('i', 'e'))
+		) made (turn, classid, objid), pg_identify_object(classid, objid, 0) o
+		ORDER BY turn, objid
+	LOOP
+		EXECUTE command;
+	END LOOP;
+END $$;`
+
+// fingerprintSQL sums up every readable catalogue of the database, so that it
+// needs no list of the things SQL can make: an added, changed or deleted row
+// alters a count or a sum of xmin. Planner statistics and the empty schemas
+// of temporary tables are the server's own doing and are left out.
+const fingerprintSQL = `SELECT concat_ws(' ',
+	query_to_xml((
+		SELECT string_agg(format('SELECT count(*), sum(hashtext(xmin::text)) FROM %I', relname)
+			|| CASE relname WHEN 'pg_namespace' THEN ' WHERE nspname !~ ''^pg_(toast_)?temp_''' ELSE '' END,
+			' UNION ALL ' ORDER BY oid)
+		FROM pg_class
+		WHERE relnamespace = 'pg_catalog'::regnamespace AND relkind = 'r' AND NOT relisshared
+		AND relname <> 'pg_statistic' AND has_table_privilege(oid, 'SELECT')
+	), false, true, ''),
+	(datdba, datacl, datconnlimit, datistemplate, dattablespace, shobj_description(d.oid, 'pg_database')),
+	(SELECT count(*) FROM pg_db_role_setting WHERE setdatabase = d.oid),
+	(SELECT count(*) FROM pg_subscription WHERE subdbid = d.oid),
+	(SELECT count(*) FROM pg_prepared_xacts WHERE database = datname),
+	(SELECT count(*) FROM pg_replication_slots WHERE database = datname))
+FROM pg_database d WHERE datname = current_database()`
+
+// empty removes what was made in the database, and reports whether that left it like a new one.
+func (d *Database) empty(ctx context.Context, fingerprint string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	got, err := d.inspect(ctx, emptySQL+fingerprintSQL)
+	return err == nil && got == fingerprint
+}
+
+// inspect runs sql on a connection of its own and returns the last statement's one value.
+func (d *Database) inspect(ctx context.Context, sql string) (string, error) {
+	config := d.Config(Settings{})
+	config.RuntimeParams["search_path"] = "pg_catalog"
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return "", err
+	}
+	defer hangUp(ctx, conn)
+	rows, err := query(ctx, conn, sql)
+	if err != nil || len(rows) == 0 {
+		return "", err
+	}
+	return rows[0][0], nil
+}
+
+// hangUp closes conn and waits for its backend to exit. Otherwise the next
+// connection could find the last free slot still taken.
+func hangUp(ctx context.Context, conn *pgconn.PgConn) {
+	conn.Frontend().Send(&pgproto3.Terminate{})
+	if conn.Frontend().Flush() == nil {
+		_, _ = conn.ReceiveMessage(ctx)
+	}
+	conn.Close(ctx)
+}
+
+// query runs sql and returns the rows of its last statement.
+func query(ctx context.Context, conn *pgconn.PgConn, sql string) ([][]string, error) {
+	results, err := conn.Exec(ctx, sql).ReadAll()
+	if err != nil {
+		return nil, err
+	}
+	var rows [][]string
+	for _, values := range results[len(results)-1].Rows {
+		row := make([]string, len(values))
+		for i, value := range values {
+			row[i] = string(value)
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
