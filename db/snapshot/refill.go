@@ -36,6 +36,10 @@ const (
 		FROM json_to_recordset($2) s (oid oid, relpages int, reltuples real, relallvisible int)
 		WHERE c.oid = ANY ($1) AND c.oid = s.oid
 		AND (c.relpages, c.reltuples, c.relallvisible) <> (s.relpages, s.reltuples, s.relallvisible)`
+	importStatistics = `SELECT pg_restore_relation_stats('schemaname', nspname::text, 'relname', relname::text,
+			'relpages', s.relpages, 'reltuples', s.reltuples, 'relallvisible', s.relallvisible)
+		FROM json_to_recordset($1) s (oid oid, relpages int, reltuples real, relallvisible int)
+		JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace`
 )
 
 func (s *Snapshot) reloadAsSuperuser(ctx context.Context, tables []*table) error {
@@ -127,7 +131,10 @@ func (s *Snapshot) reloadAsOwner(ctx context.Context, tables []*table) error {
 		if t.Kind != "r" {
 			continue
 		}
-		if t.Counted {
+		switch {
+		case t.Counted && s.version >= 18:
+			recounts = append(recounts, statement{sql: importStatistics, args: [][]byte{t.statistics}})
+		case t.Counted:
 			recounts = append(recounts, statement{sql: "REINDEX TABLE " + t.Name}) // counts the rows as it goes
 		}
 		checks = append(checks, t.checkStatistics())

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -64,7 +63,6 @@ const listRelations = `SELECT row_to_json(r) FROM (SELECT c.oid::int8, relkind A
 
 // list finds what there is to save.
 func (s *Snapshot) list(ctx context.Context) error {
-	s.prefix = "snapshot_" + rand.Text()[:8] + "_"
 	var views []string
 	err := s.run(ctx, statement{sql: portableOutput}, statement{sql: listRelations, read: func(row [][]byte) error {
 		var r relation
@@ -159,7 +157,7 @@ func (s *Snapshot) save(ctx context.Context) error {
 func (s *Snapshot) saveTables(ctx context.Context, tables []*table) error {
 	var policies []toggle
 	if !s.superuser {
-		if err := s.run(ctx, statement{sql: liftPolicies, args: [][]byte{oidArray(tables)}, read: readToggles(&policies)}); err != nil {
+		if err := s.run(ctx, statement{sql: portableOutput}, statement{sql: liftPolicies, args: [][]byte{oidArray(tables)}, read: readToggles(&policies)}); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ package snapshot
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,6 +34,7 @@ const tablesPerTransaction = 100
 type Snapshot struct {
 	conn          *pgconn.PgConn
 	superuser     bool
+	version       int // the server's major version
 	readsPages    bool
 	tables        map[uint32]*table
 	sequences     map[uint32]*sequence
@@ -56,9 +58,13 @@ func Take(ctx context.Context, conn *pgconn.PgConn) (*Snapshot, error) {
 		tables:     map[uint32]*table{},
 		sequences:  map[uint32]*sequence{},
 		dependents: map[uint32][]uint32{},
+		prefix:     "snapshot_" + rand.Text()[:8] + "_",
 		prepared:   map[string]string{},
 	}
-	for _, stage := range []func(context.Context) error{s.list, s.prepareServer, s.save, s.settle, s.AcceptSchema} {
+	if _, err := fmt.Sscanf(conn.ParameterStatus("server_version"), "%d", &s.version); err != nil {
+		return nil, fmt.Errorf("cannot read the server's version: %w", err)
+	}
+	for _, stage := range []func(context.Context) error{s.prepareServer, s.list, s.save, s.settle, s.AcceptSchema} {
 		if err := stage(ctx); err != nil {
 			return nil, fmt.Errorf("cannot save the starting state: %w", err)
 		}
