@@ -74,10 +74,12 @@ type Statement struct {
 	Gset  bool
 	// Prefix goes before the column names that \gset stores.
 	Prefix string
-	// Included marks a statement that came through \i or \ir.
+	// Included marks a statement that came through \i or \ir, or in a pasted dump.
 	Included bool
 	// CopyData holds the rows that follow COPY ... FROM stdin, and is nil otherwise.
 	CopyData []byte
+
+	names []string // what its session may set, to suggest for an unknown variable
 }
 
 // Part is a run of SQL or, when Variable is set, one variable.
