@@ -1,0 +1,183 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"racedemo/internal/result"
+)
+
+// Finding is the account of one result that goes under the table of verdicts.
+type Finding struct {
+	Strategy string // with its level, when the report has several
+	Heading  Line
+	Timeline *result.Timeline
+	Evidence []Evidence
+	Remarks  []Line
+	Why      string // from the comment under the strategy, if that fits the verdict
+	Command  string // replays the timeline
+}
+
+// Evidence is a violation with what proves it.
+type Evidence struct {
+	Text    string
+	Details []string
+}
+
+// Findings explains the results that need it. Those of one strategy that went
+// the same way, at several isolation levels or sizes, share a finding.
+func Findings(report result.Report) []Finding {
+	type way struct {
+		strategy, cause string
+		verdict         Line
+		isolation       result.Isolation
+	}
+	wayOf := func(r result.Result) way {
+		w := way{strategy: r.Strategy, cause: r.Reason, verdict: Verdict(r)}
+		if len(r.Violations) > 0 {
+			w.cause = r.Violations[0].Text
+		}
+		if report.Mode == result.Replay { // each level has a timeline of its own
+			w.isolation = r.Isolation
+		}
+		return w
+	}
+	notable := filter(report.Results, func(r result.Result) bool { return isNotable(report, r) })
+	var findings []Finding
+	for _, w := range Distinct(notable, wayOf) {
+		findings = append(findings, explain(report, filter(notable, func(r result.Result) bool { return wayOf(r) == w })))
+	}
+	return findings
+}
+
+func isNotable(report result.Report, r result.Result) bool {
+	switch {
+	case report.Mode == result.Replay, r.Surprise():
+		return true
+	case notHit(r):
+		return !brokeElsewhere(report, r)
+	case r.Verdict == result.Held: // a fix shown on its own, or beside the bug, has room for its lesson
+		return report.Mode == result.Run && len(report.Results) <= 2 && why(r) != ""
+	}
+	return r.Verdict != result.Safe
+}
+
+// brokeElsewhere reports whether the strategy broke at this level with any number of workers.
+func brokeElsewhere(report result.Report, r result.Result) bool {
+	return slices.ContainsFunc(report.Results, func(other result.Result) bool {
+		return other.Strategy == r.Strategy && other.Isolation == r.Isolation && other.Verdict == result.Broken
+	})
+}
+
+func explain(report result.Report, alike []result.Result) Finding {
+	r := alike[0]
+	f := Finding{Strategy: Label(report, r), Heading: heading(report, alike), Timeline: r.Timeline, Why: why(r)}
+	for _, violation := range r.Violations {
+		f.Evidence = append(f.Evidence, evidence(r, violation))
+	}
+	remark := func(tone Tone, mark, text string) { f.Remarks = append(f.Remarks, Line{tone, mark, text}) }
+	if t := r.Timeline; t != nil {
+		if t.Gap != nil {
+			remark(Stale, "◆", "The gap: "+Cut(t.Gap.Text, maxText))
+		}
+		if t.Serial && r.Verdict == result.Broken {
+			remark(Warn, "!", "This failure needs no concurrency: no two workers overlapped.")
+		}
+		if report.Mode == result.Replay && len(r.Show) > 0 {
+			remark(Data, "→", "In the end: "+Row(r.Show))
+		}
+		if report.Mode != result.Replay {
+			f.Command = Clean(t.Command)
+		}
+	}
+	switch {
+	case r.Verdict == result.Inconclusive:
+		remark(Plain, "", Cut(cmp.Or(r.Reason, "it did not finish"), maxText))
+		if r.Coverage != nil {
+			remark(Plain, "", "Tried so far: "+covered(alike)+". What was not tried may still break it.")
+		}
+	case notHit(r):
+		remark(Plain, "", marked(r)+". Missing a bug once does not make the code right.")
+	case r.Surprise() && r.Verdict == result.Safe:
+		remark(Warn, "!", "Surprise. "+marked(r)+", but the search saw no violation ("+covered(alike)+
+			"). Either the mark is out of date, or the bug needs more workers, other data or another rule.")
+	case r.Surprise() && r.Expect != "":
+		remark(Warn, "!", "Surprise. "+marked(r)+", but it broke.")
+	}
+	return f
+}
+
+func marked(r result.Result) string {
+	text := "It is marked @expect " + string(r.Expect)
+	if r.Isolation != result.ReadCommitted {
+		text += " (for READ COMMITTED)"
+	}
+	return text
+}
+
+func heading(report result.Report, alike []result.Result) Line {
+	r := alike[0]
+	line := Verdict(r)
+	switch {
+	case notHit(r):
+		line.Text = "was not hit this time"
+	case r.Verdict == result.Held:
+		line.Text = string(r.Verdict)
+	default:
+		line.Text = "is " + string(r.Verdict)
+	}
+	line.Text = Clean(r.Strategy) + " " + line.Text
+	if len(levels(report.Results)) > 1 {
+		line.Text += " at " + levelNames(alike)
+	}
+	if report.Mode == result.Bench && len(Sizes(report.Results)) > 1 {
+		line.Text += " with " + workers(alike)
+	}
+	return line
+}
+
+// why quotes the comment under a strategy. It was written for the expected
+// verdict at READ COMMITTED, and would be a false account of any other.
+func why(r result.Result) string {
+	text := lesson(r)
+	switch {
+	case text == "" || r.Isolation != result.ReadCommitted:
+	case r.Verdict == result.Broken && r.Expect == result.Broken:
+		return "Why: " + text
+	case r.Verdict == result.Broken && r.Expect == "":
+		return "The file says: " + text
+	case r.Verdict == result.Held && r.Expect == result.Safe:
+		return "The idea: " + text
+	}
+	return ""
+}
+
+func evidence(r result.Result, v result.Violation) Evidence {
+	e := Evidence{Text: Cut(v.Text, maxText), Details: rows(v.Rows)}
+	if !strings.Contains(e.Text, v.SQLState) {
+		e.Text += " (SQLSTATE " + Clean(v.SQLState) + ")"
+	}
+	if v.MoreRows || len(v.Rows) > maxRows {
+		e.Details = append(e.Details, "and more rows")
+	}
+	switch count := max(v.Count, len(v.Workers)); {
+	case r.Timeline != nil && len(v.Workers) > 0:
+		e.Details = append(e.Details, "happened to "+list(names(*r.Timeline, v.Workers)))
+	case count > 0 && r.Speed != nil:
+		e.Details = append(e.Details, "happened "+Count(count, "time"))
+	case count > 0:
+		text := fmt.Sprintf("happened to %d of %s", count, Count(r.Workers, "worker"))
+		if 0 < len(v.Workers) && len(v.Workers) == count && count <= maxRows {
+			text += " (" + list(Distinct(v.Workers, strconv.Itoa)) + ")"
+		}
+		e.Details = append(e.Details, text)
+	}
+	output := Lines(v.Output)
+	for _, line := range output[max(0, len(output)-2*maxRows):] {
+		e.Details = append(e.Details, "| "+Cut(line, maxText))
+	}
+	return e
+}
