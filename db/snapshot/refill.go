@@ -46,13 +46,28 @@ func (s *Snapshot) reloadAsSuperuser(ctx context.Context, tables []*table) error
 	oids := [][]byte{oidArray(tables)}
 	batch := []statement{{sql: "SELECT " + localSettings, often: true}, {sql: hideGuards, args: oids, often: true}, truncate(tables)}
 	for _, t := range tables {
-		if t.count > 0 {
-			batch = append(batch, statement{sql: t.insert(1), args: [][]byte{t.rows}})
-		}
+		batch = append(batch, s.load(t)...)
 		batch = append(batch, statement{sql: writeStatistics, args: [][]byte{t.withIndexes(), t.statistics}, often: true})
 	}
 	batch = append(batch, statement{sql: showGuards, args: oids, often: true})
 	return s.run(ctx, append(batch, s.measure(tables)...)...)
+}
+
+// manyIndexPages is the size from which building an index after the rows are in,
+// by sorting, beats adding to it row by row.
+const manyIndexPages = 8
+
+func (s *Snapshot) load(t *table) []statement {
+	if t.count == 0 {
+		return nil
+	}
+	insert := statement{sql: t.insert(1), args: [][]byte{t.rows}}
+	if t.IndexPages < manyIndexPages {
+		return []statement{insert}
+	}
+	const setIndexed = "UPDATE pg_class SET relhasindex = %t WHERE oid = %d"
+	unindexed := []toggle{{fmt.Sprintf(setIndexed, false, t.OID), fmt.Sprintf(setIndexed, true, t.OID)}}
+	return append(around(unindexed, insert), around(s.eventTriggers, statement{sql: "REINDEX TABLE " + t.Name})...)
 }
 
 func truncate(tables []*table) statement {

@@ -163,7 +163,7 @@ func (s *Snapshot) rewind(ctx context.Context, oids []uint32) (worn []*table, er
 	if !s.readsPages {
 		batch[0] = statement{sql: "SELECT " + localSettings}
 	}
-	var deletes []statement
+	var rewinds []statement
 	for _, oid := range oids {
 		if seq, ok := s.sequences[oid]; ok {
 			batch = append(batch, statement{sql: "SELECT setval($1, $2, $3)", args: [][]byte{[]byte(oidText(oid)), seq.lastValue, seq.isCalled}})
@@ -172,12 +172,13 @@ func (s *Snapshot) rewind(ctx context.Context, oids []uint32) (worn []*table, er
 		case !ok || t.Kind != "r":
 		case s.rewinds(t):
 			a := &attempt{table: t}
-			attempts, deletes = append(attempts, a), append(deletes, a.statements()...)
+			attempts, rewinds = append(attempts, a), append(rewinds, a.statements()...)
 		default:
 			worn = append(worn, t)
 		}
 	}
-	batch = append(batch, deletes...)
+	sequencesEnd := len(batch)
+	batch = append(batch, rewinds...)
 	for i := range batch {
 		batch[i].often = true
 	}
@@ -190,8 +191,8 @@ func (s *Snapshot) rewind(ctx context.Context, oids []uint32) (worn []*table, er
 		}
 	}
 	if refused(err) && len(attempts) > 0 {
-		// A refill skips the checks that stopped the rewind. The sequences were set first, and stay set.
-		return worn, nil
+		// A refill skips the checks that stopped the rewind.
+		err = s.run(ctx, batch[:sequencesEnd]...)
 	}
 	return worn, rebuildIfRefused(err)
 }

@@ -79,7 +79,7 @@ func (s *Snapshot) list(ctx context.Context) error {
 		}
 		return nil
 	}})
-	s.fingerprint = fingerprintOf(views)
+	s.fingerprint = fingerprintOf(s.superuser, views)
 	if err != nil || s.superuser {
 		return err
 	}
@@ -191,26 +191,26 @@ func (t *table) readRows() statement {
 // settle refills the tables whose layout depends on how the setup wrote them.
 // An index of two pages has a single leaf, however it was built.
 func (s *Snapshot) settle(ctx context.Context) error {
-	var odd []*table
+	settled := map[*table]bool{}
 	for _, t := range s.tables {
-		if t.gaps || t.Vacuumed || t.IndexPages > 2 && t.Pages > 0 {
-			odd = append(odd, t)
+		if odd := t.gaps || t.Vacuumed || t.IndexPages > 2 && t.Pages > 0; !odd || settled[t] {
+			continue
 		}
-	}
-	for tables := range slices.Chunk(odd, tablesPerTransaction) {
-		// A table that cannot be refilled now never will be, so it has one layout too.
-		if err := s.refill(ctx, tables); err != nil && !errors.Is(err, ErrSchemaChanged) {
+		err := s.refill(ctx, []*table{t})
+		if errors.Is(err, ErrSchemaChanged) {
+			continue // it will be rebuilt every time, so it has one layout too
+		}
+		if err == nil {
+			err = s.run(ctx, t.locateEnd())
+		}
+		if err == nil {
+			err = s.run(ctx, s.measure([]*table{t})...)
+		}
+		if err != nil {
 			return err
 		}
-		var ends []statement
-		for _, t := range tables {
-			ends = append(ends, t.locateEnd())
-		}
-		if err := s.run(ctx, ends...); err != nil {
-			return err
-		}
-		if err := s.run(ctx, s.measure(tables)...); err != nil {
-			return err
+		for _, refilled := range s.withDependents([]*table{t}) {
+			settled[refilled] = true
 		}
 	}
 	return nil
