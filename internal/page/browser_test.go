@@ -164,6 +164,7 @@ func TestEveryPageFitsInLightAndDark(t *testing.T) {
 			})
 			b.expect(`getComputedStyle(document.documentElement).backgroundColor`, paper)
 			b.expect(`document.documentElement.scrollWidth > innerWidth ? document.title : "fits"`, "fits")
+			b.expect(`[...document.querySelectorAll(".lanes .scroll")].some(e => e.scrollWidth > e.clientWidth)`, "false")
 			if *screenshots == "" {
 				continue
 			}

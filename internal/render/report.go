@@ -97,6 +97,7 @@ func (p *printer) timeline(t *result.Timeline, wait func() error) {
 }
 
 func (p *printer) finding(f view.Finding) {
+	p.say(2, view.Line{Text: f.Sample})
 	for _, evidence := range f.Evidence {
 		p.say(2, view.Line{Tone: view.Bad, Text: "Violation: " + evidence.Text})
 		for _, detail := range evidence.Details {

@@ -14,6 +14,7 @@ import (
 type Finding struct {
 	Strategy string // with its level, when the report has several
 	Heading  Line
+	Sample   string // which result the evidence is from, when the heading covers several
 	Timeline *result.Timeline
 	Evidence []Evidence
 	Remarks  []Line
@@ -77,6 +78,9 @@ func explain(report result.Report, alike []result.Result) Finding {
 	f := Finding{Strategy: Label(report, r), Heading: heading(report, alike), Timeline: r.Timeline, Why: why(r)}
 	for _, violation := range r.Violations {
 		f.Evidence = append(f.Evidence, evidence(r, violation))
+	}
+	if len(alike) > 1 && len(f.Evidence) > 0 {
+		f.Sample = "Shown for " + Count(r.Workers, "worker") + " at " + r.Isolation.SQL() + "."
 	}
 	remark := func(tone Tone, mark, text string) { f.Remarks = append(f.Remarks, Line{tone, mark, text}) }
 	if t := r.Timeline; t != nil {
