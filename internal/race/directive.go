@@ -19,6 +19,8 @@ var directiveNames = []string{
 func (p *parser) directive(it item) error {
 	if p.directives++; p.scope == p.shared {
 		p.prose = nil // the opening comment has ended
+	} else if about := &p.scope.about; about.next == it.Line {
+		about.next++ // a directive between comments is no paragraph break
 	}
 	switch it.name {
 	case "param":

@@ -56,6 +56,9 @@ var aboutCluster = regexp.MustCompile(`^(grant|revoke|alter default privileges|a
 // portable returns as much of a foreign statement as belongs in a scratch
 // database, which may be nothing.
 func portable(sql string, part dumpPart) string {
+	if part == dumpPreamble && mentions(sqltext.Tokens(sql), "drop", "lo_unlink") {
+		return "" // from --clean, and a scratch database has nothing to drop
+	}
 	var opening strings.Builder
 	words := 0
 	for token := range sqltext.NewScanner(sql).All() {
@@ -71,10 +74,8 @@ func portable(sql string, part dumpPart) string {
 	}
 	starts := func(words string) bool { return strings.HasPrefix(opening.String(), words+" ") }
 	switch {
-	case aboutCluster.MatchString(opening.String()) && !starts("set role ."):
+	case aboutCluster.MatchString(opening.String()):
 		return ""
-	case part == dumpPreamble && slices.ContainsFunc(sqltext.Tokens(sql), func(t sqltext.Token) bool { return t.Is("drop") }):
-		return "" // from --clean, and a scratch database has nothing to drop
 	case starts("alter"):
 		return withoutPlacement(sql)
 	case starts("create schema public"):
@@ -87,6 +88,10 @@ func portable(sql string, part dumpPart) string {
 	return sql
 }
 
+func mentions(tokens []sqltext.Token, words ...string) bool {
+	return slices.ContainsFunc(tokens, func(token sqltext.Token) bool { return token.Is(words...) })
+}
+
 // withoutPlacement takes a final OWNER TO or SET TABLESPACE off an ALTER statement.
 func withoutPlacement(sql string) string {
 	tokens := sqltext.Tokens(sql)
@@ -96,7 +101,7 @@ func withoutPlacement(sql string) string {
 	before, tail := tokens[:len(tokens)-3], tokens[len(tokens)-3:]
 	placement := tail[0].Is("owner") && tail[1].Is("to") || tail[0].Is("set") && tail[1].Is("tablespace")
 	switch {
-	case !placement, slices.ContainsFunc(before[3:], func(t sqltext.Token) bool { return t.Is("rename") }):
+	case !placement, mentions(before[3:], "rename"):
 		return sql // RENAME owner TO author is about a column
 	case before[len(before)-1].Is(","):
 		return sql[:before[len(before)-2].End()]

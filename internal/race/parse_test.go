@@ -97,3 +97,14 @@ func TestCasesReadTheSameHoweverSaved(t *testing.T) {
 		}
 	}
 }
+
+func TestTheManualsExampleParses(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/race-file.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	example := regexp.MustCompile("(?s)```sql\n(.*?)```").FindSubmatch(manual)[1]
+	if file := mustParse(t, string(example)); len(file.Strategies) != 2 {
+		t.Errorf("got %d strategies", len(file.Strategies))
+	}
+}

@@ -1,6 +1,7 @@
 package race
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -42,12 +43,13 @@ type source struct {
 }
 
 // decode gives the same text however an editor saved it: UTF-8 with LF.
-func decode(name string, raw []byte) (*source, error) {
-	raw, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	if err != nil {
-		return nil, Pos{name, 1}.Errorf("the file is not text: %w", err)
+func decode(name string, raw io.Reader, size int64) (*source, error) {
+	var decoded strings.Builder
+	decoded.Grow(int(size))
+	if _, err := io.Copy(&decoded, transform.NewReader(io.LimitReader(raw, size), unicode.BOMOverride(transform.Nop))); err != nil {
+		return nil, unreadable(name, err)
 	}
-	text := strings.ReplaceAll(string(raw), "\r\n", "\n")
+	text := strings.ReplaceAll(decoded.String(), "\r\n", "\n")
 	if !strings.Contains(strings.TrimSpace(text), "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
@@ -68,7 +70,7 @@ func decodeRace(name string, raw []byte) (*source, error) {
 	if len(raw) > maxFileBytes {
 		return nil, fmt.Errorf("%s: %w", name, errFileTooLarge)
 	}
-	return decode(name, raw)
+	return decode(name, bytes.NewReader(raw), int64(len(raw)))
 }
 
 // readRace reads a race file from disk. It may be a pipe, as in <(racedemo show oversell).
@@ -77,7 +79,12 @@ func readRace(name string) (*source, error) {
 	if err != nil {
 		return nil, unreadable(name, err)
 	}
-	raw, err := read(disk{}, name, maxFileBytes+1)
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, unreadable(name, err)
+	}
+	defer file.Close()
+	raw, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
 		return nil, unreadable(name, err)
 	}
@@ -107,15 +114,6 @@ func stat(files fs.FS, name string, also fs.FileMode) (fs.FileInfo, error) {
 		return nil, errors.New("it is not a regular file")
 	}
 	return info, nil
-}
-
-func read(files fs.FS, name string, limit int64) ([]byte, error) {
-	file, err := files.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 func unreadable(name string, err error) error {
@@ -166,11 +164,12 @@ func (in *includer) open(from *source, it item) (*source, error) {
 	case in.bytes > maxIncludedBytes:
 		return nil, it.Errorf("%w", unreadable(name, errIncludesTooLarge))
 	}
-	raw, err := read(in.files, name, info.Size())
+	file, err := in.files.Open(name)
 	if err != nil {
 		return nil, it.Errorf("%w", unreadable(name, err))
 	}
-	src, err := decode(name, raw)
+	defer file.Close()
+	src, err := decode(name, file, info.Size())
 	if err != nil {
 		return nil, err
 	}
