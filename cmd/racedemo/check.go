@@ -1,0 +1,25 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"racedemo/internal/result"
+)
+
+func checkCommand(t *terminal) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "check RACE...",
+		Short: "Search every order of the statements for one that breaks",
+		Long: `Check steps the workers through every order of their statements that could
+matter, on the real database. Each strategy comes out safe, broken (with the
+simplest failing timeline) or inconclusive (time ran out).`,
+		Example: `  racedemo check oversell
+  racedemo check anomalies --isolation all
+  racedemo check bug.sql --workers 3 --strategy fixed`,
+		Args:              someRaces,
+		ValidArgsFunction: completeRace,
+	}
+	f := allFlags(command, result.Check, firstRace)
+	command.RunE = func(_ *cobra.Command, args []string) error { return f.report(t, args, nil, nil) }
+	return command
+}

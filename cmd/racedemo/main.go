@@ -1,0 +1,47 @@
+// Racedemo shows database race conditions on a real PostgreSQL and proves which fix works.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+
+	"racedemo/internal/render"
+)
+
+// status is an exit code. As an error it has nothing left to say.
+type status int
+
+const (
+	statusBroken       status = 1
+	statusError        status = 2
+	statusInconclusive status = 3
+	statusInterrupted  status = 130
+)
+
+func (s status) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
+func main() { os.Exit(int(run())) }
+
+func run() status {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	t := newTerminal(os.Stdin, os.Stdout, os.Stderr)
+	root, err := rootCommand(t)
+	if err == nil {
+		err = root.ExecuteContext(ctx)
+	}
+	t.progress.Clear()
+	code, silent := errors.AsType[status](err)
+	switch {
+	case ctx.Err() != nil:
+		return statusInterrupted
+	case err == nil || silent:
+		return code
+	}
+	render.Error(t.err, err, t.errStyle)
+	return statusError
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"racedemo/db"
+	"racedemo/internal/engine"
+	"racedemo/internal/page"
+	"racedemo/internal/race"
+	"racedemo/internal/render"
+	"racedemo/internal/result"
+)
+
+// job checks what the flags ask of a race, after adjust has had its say.
+func (f *flags) job(t *terminal, file *race.File, adjust func(*engine.Request)) (*engine.Job, error) {
+	request, err := f.request(t, file)
+	if err != nil {
+		return nil, err
+	}
+	if adjust != nil {
+		adjust(&request)
+	}
+	return engine.New(request)
+}
+
+// useServer calls use with the chosen server, and cleans up after it.
+func (f *flags) useServer(t *terminal, connections int, use func(context.Context, *db.Server) error) (err error) {
+	ctx := f.command.Context()
+	server, err := db.Open(ctx, db.Options{DSN: f.serverDSN(), Connections: connections, Progress: t.progress.Set})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		// Failing to clean up matters more than a verdict, but less than its cause.
+		if closeErr := server.Close(); closeErr != nil {
+			if _, isStatus := errors.AsType[status](err); err == nil || isStatus {
+				err = closeErr
+			}
+		}
+	}()
+	return server.Explain(use(ctx, server))
+}
+
+// report runs the named races and prints what they showed.
+func (f *flags) report(t *terminal, names []string, adjust func(*engine.Request), draw func(result.Report) error) error {
+	var jobs []*engine.Job
+	connections := 0
+	for _, name := range names {
+		file, err := loadRace(name)
+		if err != nil {
+			return err
+		}
+		job, err := f.job(t, file, adjust)
+		if err != nil {
+			return err
+		}
+		jobs, connections = append(jobs, job), max(connections, job.Connections())
+	}
+	if err := f.vetHTML(names); err != nil {
+		return err
+	}
+	return f.useServer(t, connections, func(ctx context.Context, server *db.Server) error {
+		var reports []result.Report
+		for _, job := range jobs {
+			report, err := job.Run(ctx, server)
+			if err != nil {
+				return err
+			}
+			if err := f.print(t, report, len(reports) > 0, draw); err != nil {
+				return err
+			}
+			reports = append(reports, report)
+		}
+		if err := f.writeHTML(reports); err != nil {
+			return err
+		}
+		return outcome(reports)
+	})
+}
+
+func (f *flags) print(t *terminal, report result.Report, follows bool, draw func(result.Report) error) error {
+	t.progress.Clear()
+	if f.json {
+		return render.JSON(t.out, report)
+	}
+	if follows {
+		fmt.Fprintln(t.out)
+	}
+	if draw != nil {
+		return draw(report)
+	}
+	return render.Report(t.out, report, t.style)
+}
+
+// vetHTML finds out before a long run that its page could not be written, or
+// would replace a race file.
+func (f *flags) vetHTML(races []string) error {
+	if f.html == "" {
+		return nil
+	}
+	if folder, err := os.Stat(filepath.Dir(f.html)); err != nil || !folder.IsDir() {
+		return fmt.Errorf("--html %s: there is no folder %s", f.html, filepath.Dir(f.html))
+	}
+	existing, err := os.Stat(f.html)
+	if err != nil {
+		return nil
+	}
+	precious := existing.IsDir() || filepath.Ext(f.html) == ".sql"
+	for _, name := range races {
+		if file, err := os.Stat(name); err == nil && os.SameFile(file, existing) {
+			precious = true
+		}
+	}
+	if precious {
+		return fmt.Errorf("--html would replace %s\nname the page to write, as in --html report.html", f.html)
+	}
+	return nil
+}
+
+func (f *flags) writeHTML(reports []result.Report) error {
+	if f.html == "" {
+		return nil
+	}
+	var html bytes.Buffer
+	if err := page.Write(&html, reports); err != nil {
+		return err
+	}
+	return os.WriteFile(f.html, html.Bytes(), 0o666)
+}
+
+// outcome is the exit status that the reports call for.
+func outcome(reports []result.Report) error {
+	var err error
+	for _, report := range reports {
+		for _, found := range report.Results {
+			if found.Surprise() {
+				return statusBroken
+			}
+			if found.Verdict == result.Inconclusive {
+				err = statusInconclusive
+			}
+		}
+	}
+	return err
+}

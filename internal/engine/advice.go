@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"racedemo/db"
+	"racedemo/internal/free"
+	"racedemo/internal/result"
+	"racedemo/internal/stage"
+)
+
+// DefaultSeed is the seed of check and replay when none is given.
+const DefaultSeed = 1
+
+// notes lists the conditions that a reader of the figures must know.
+func (j *Job) notes(server *db.Server, results []result.Result) []string {
+	var notes []string
+	note := func(text string) {
+		if !slices.Contains(notes, text) {
+			notes = append(notes, text)
+		}
+	}
+	for _, found := range results {
+		if found.Load == nil {
+			continue
+		}
+		if j.Mode == result.Run && found.Deadlocks > 0 && server.DeadlockTimeout(free.DeadlockTimeout) == free.DeadlockTimeout {
+			note(fmt.Sprintf("deadlock_timeout is shortened to %s here. By default each deadlock stalls its workers for 1s.", free.DeadlockTimeout))
+		}
+	}
+	if j.Mode == result.Bench && server.Private() {
+		note("The private server does not fsync, which flatters these figures, most of all where a lock is held through a commit. Use --dsn for your own server's.")
+	}
+	if j.Mode == result.Bench {
+		note("Verdicts come from the load and from a short search at the size that check uses.")
+	}
+	return notes
+}
+
+// next is the command that follows naturally from the results.
+func (j *Job) next(results []result.Result) string {
+	if j.stepped() {
+		return ""
+	}
+	words := []string{"check", j.File.Name}
+	if len(j.Strategies) > 0 {
+		words = append(words, "--strategy", strings.Join(j.Strategies, ","))
+	}
+	if len(j.Isolations) > 1 {
+		return j.command(append(words, "--isolation", "all"))
+	}
+	return j.command(append(words, isolationFlag(results[0].Isolation)...))
+}
+
+// replayCommand leaves out the server, whose address may hold a password.
+func (j *Job) replayCommand(trial stage.Trial, timeline *result.Timeline) string {
+	words := []string{"replay", j.File.Name}
+	if len(j.File.Strategies) > 1 {
+		words = append(words, "--strategy", trial.Strategy.Name)
+	}
+	if trial.Workers != checkWorkers(j.File, trial.Strategy) {
+		words = append(words, "--workers", strconv.Itoa(trial.Workers))
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.Sets)) {
+		words = append(words, "--set", name+"="+j.Sets[name])
+	}
+	words = append(words, isolationFlag(trial.Isolation)...)
+	if timeline.Seed != DefaultSeed {
+		words = append(words, "--seed", strconv.FormatUint(timeline.Seed, 10))
+	}
+	return j.command(append(words, "--schedule", timeline.Schedule))
+}
+
+func isolationFlag(isolation result.Isolation) []string {
+	if isolation == result.ReadCommitted {
+		return nil
+	}
+	return []string{"--isolation", string(isolation)}
+}
+
+func (j *Job) command(words []string) string {
+	return "racedemo " + shellescape.QuoteCommand(words)
+}

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"racedemo/internal/free"
+	"racedemo/internal/race"
+	"racedemo/internal/result"
+	"racedemo/internal/schedule"
+	"racedemo/internal/search"
+	"racedemo/internal/stage"
+	"racedemo/internal/worker"
+)
+
+// glance is how long a bench spends searching a strategy's schedules.
+const glance = 2 * time.Second
+
+// bench measures a trial. The load alone cannot give the verdict. With a stock
+// that never runs out, naive code never oversells, so a short search has a say.
+// And a rule such as "one row for each worker" fails only because sessions are
+// repeated, so a violation counts only if one connection alone does not cause it.
+func (j *Job) bench(ctx context.Context, trial stage.Trial) (result.Result, error) {
+	options := free.Options{Seed: j.Seed, Duration: j.Duration, Progress: func(ended int) {
+		j.progress(trial, fmt.Sprintf("%d workers, %d sessions", trial.Workers, ended))
+	}}
+	found, err := free.Run(ctx, trial, options)
+	if err != nil {
+		return found, err
+	}
+	searched, err := j.glance(ctx, trial)
+	if err != nil || searched.Verdict == result.Broken {
+		found.Verdict, found.Reason, found.Violations = result.Broken, "", searched.Violations
+		return found, err
+	}
+	if found.Verdict != result.Broken {
+		return found, nil
+	}
+	options.Seats = 1
+	alone, err := free.Run(ctx, trial, options)
+	if alone.Verdict == result.Broken {
+		found.Verdict, found.Violations = result.Held, nil
+	}
+	return found, err
+}
+
+// glance searches a strategy at its @check size, once for a whole sweep.
+func (j *Job) glance(ctx context.Context, trial stage.Trial) (result.Result, error) {
+	key := glanced{trial.Strategy, trial.Isolation}
+	if found, ok := j.glances[key]; ok {
+		return found, nil
+	}
+	var err error
+	if trial.Params, err = j.File.Values(j.File.Check, nil); err != nil {
+		return result.Result{}, err
+	}
+	trial.Workers, trial.Hire = min(checkWorkers(j.File, trial.Strategy), schedule.MaxWorkers), sessions(false)
+	ctx, cancel := context.WithTimeoutCause(ctx, glance, worker.Unsure("the glance is over"))
+	defer cancel()
+	j.glances[key], err = search.Search(ctx, trial, search.Options{Seed: 1, Lanes: lanes()})
+	return j.glances[key], err
+}
+
+type glanced struct {
+	strategy  *race.Strategy
+	isolation result.Isolation
+}

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"time"
+
+	"racedemo/db"
+	"racedemo/internal/free"
+	"racedemo/internal/result"
+	"racedemo/internal/schedule"
+	"racedemo/internal/search"
+	"racedemo/internal/stage"
+	"racedemo/internal/worker"
+)
+
+// polish is how many schedules a search may spend on making a failure simpler.
+const polish = 200
+
+func lanes() int { return min(runtime.GOMAXPROCS(0), 4) }
+
+// Run carries the job out.
+func (j *Job) Run(ctx context.Context, server *db.Server) (result.Report, error) {
+	report := result.Report{Race: j.File.Name, Title: j.File.Title, Mode: j.Mode, Server: server.Version()}
+	for _, param := range j.File.Params {
+		report.Params = append(report.Params, j.params[param.Name].Cell(param.Name))
+	}
+	for _, trial := range j.Trials(server) {
+		found, err := j.try(ctx, trial)
+		if err != nil {
+			return report, err
+		}
+		report.Results = append(report.Results, found)
+	}
+	report.Notes, report.Next = j.notes(server, report.Results), j.next(report.Results)
+	return report, nil
+}
+
+func (j *Job) try(ctx context.Context, trial stage.Trial) (found result.Result, err error) {
+	if j.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, j.Timeout+j.Duration,
+			worker.Unsure(fmt.Sprintf("time ran out after %s; --timeout allows more", j.Timeout)))
+		defer cancel()
+	}
+	began := time.Now()
+	j.progress(trial, "setting up")
+	switch j.Mode {
+	case result.Run:
+		found, err = free.Run(ctx, trial, free.Options{Seed: j.Seed, Progress: func(ended int) {
+			j.progress(trial, fmt.Sprintf("%d of %d workers done", ended, trial.Workers))
+		}})
+	case result.Check:
+		found, err = j.Search(ctx, trial)
+	case result.Replay:
+		found, err = j.replay(ctx, trial)
+	case result.Bench:
+		found, err = j.bench(ctx, trial)
+	}
+	if j.stepped() {
+		found.Seconds = time.Since(began).Seconds()
+	}
+	return j.Label(trial, found), err
+}
+
+// Label says which trial a result belongs to, and how to replay its timeline.
+func (j *Job) Label(trial stage.Trial, found result.Result) result.Result {
+	found.Strategy, found.About, found.Expect = trial.Strategy.Name, trial.Strategy.About, trial.Strategy.Expect
+	found.Isolation, found.Workers = trial.Isolation, trial.Workers
+	if found.Timeline != nil {
+		found.Command = j.replayCommand(trial, found.Timeline)
+	}
+	return found
+}
+
+// Search checks one trial.
+func (j *Job) Search(ctx context.Context, trial stage.Trial) (result.Result, error) {
+	return search.Search(ctx, trial, search.Options{Seed: j.Seed, Lanes: lanes(), Polish: polish, Progress: func(done, left int) {
+		j.progress(trial, fmt.Sprintf("%d schedules run, at least %d to go", done, left))
+	}})
+}
+
+func (j *Job) replay(ctx context.Context, trial stage.Trial) (result.Result, error) {
+	var found result.Result
+	runner, err := schedule.Open(ctx, trial)
+	if err == nil {
+		defer runner.Close()
+		var run *schedule.Run
+		if run, err = runner.Replay(ctx, j.Seed, j.Schedule); run != nil {
+			found = run.Result()
+		}
+	}
+	err = worker.Conclude(ctx, &found, err)
+	return found, err
+}
+
+func (j *Job) progress(trial stage.Trial, text string) {
+	if j.Progress != nil {
+		j.Progress(trial.Strategy.Name + ": " + text)
+	}
+}

@@ -1,0 +1,175 @@
+// Package engine turns a request about one race into a report: it picks the
+// trials, and has each run freely, searched, replayed or measured.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"racedemo/db"
+	"racedemo/internal/expr"
+	"racedemo/internal/race"
+	"racedemo/internal/result"
+	"racedemo/internal/schedule"
+	"racedemo/internal/session"
+	"racedemo/internal/stage"
+	"racedemo/internal/worker"
+)
+
+// The numbers of workers.
+const (
+	MaxWorkers   = 10_000
+	runWorkers   = 50
+	benchWorkers = 8
+	// maxSeats keeps a large run from taking over a server. Further workers queue.
+	maxSeats = 150
+)
+
+// Request is what to do with a race. The zero value of each option is its default.
+type Request struct {
+	Mode       result.Mode
+	File       *race.File
+	Strategies []string
+	Workers    []int // several only for a bench
+	Sets       map[string]string
+	Isolations []result.Isolation
+	Seed       uint64
+	Timeout    time.Duration // for each trial; 0 is none
+	Duration   time.Duration // of a bench
+	Schedule   schedule.Schedule
+	// Progress, if set, hears what is going on.
+	Progress func(text string)
+}
+
+// Job is a request that has been found sound. Making one needs no server.
+type Job struct {
+	Request
+	strategies []*race.Strategy
+	params     map[string]expr.Value
+	glances    map[glanced]result.Result
+}
+
+// New checks a request.
+func New(request Request) (*Job, error) {
+	j := &Job{Request: request, glances: map[glanced]result.Result{}}
+	var err error
+	if j.strategies, err = j.File.Select(j.Strategies); err != nil {
+		return nil, err
+	}
+	if j.params, err = j.File.Values(j.size(), j.Sets); err != nil {
+		return nil, err
+	}
+	if j.Mode == result.Replay && len(j.Strategies) == 0 {
+		j.strategies = j.strategies[:1]
+	}
+	if len(j.Isolations) == 0 {
+		j.Isolations = []result.Isolation{result.ReadCommitted}
+	}
+	for _, strategy := range j.strategies {
+		if err := j.vet(strategy); err != nil {
+			return nil, err
+		}
+	}
+	return j, nil
+}
+
+func (j *Job) stepped() bool { return j.Mode == result.Check || j.Mode == result.Replay }
+
+func (j *Job) size() race.Size {
+	switch {
+	case j.stepped():
+		return j.File.Check
+	case j.Mode == result.Bench:
+		return j.File.Bench
+	}
+	return race.Size{}
+}
+
+func (j *Job) vet(strategy *race.Strategy) error {
+	if len(strategy.Sessions) == 0 {
+		return strategy.Pos.Errorf("there is no @session, so the workers have nothing to do\n" +
+			"add one, or name a program to race: racedemo check FILE -- COMMAND")
+	}
+	if len(j.Workers) > 1 && j.Mode != result.Bench {
+		return errors.New("--workers takes one number here; only bench takes several")
+	}
+	most := MaxWorkers
+	if j.stepped() {
+		most = schedule.MaxWorkers
+	}
+	for _, workers := range j.workers(strategy) {
+		if workers < 1 || workers > most {
+			return fmt.Errorf("%s takes from 1 to %d workers, not %d", j.Mode, most, workers)
+		}
+	}
+	return nil
+}
+
+func (j *Job) workers(strategy *race.Strategy) []int {
+	switch {
+	case len(j.Workers) > 0:
+		return j.Workers
+	case j.Mode == result.Run:
+		return []int{runWorkers}
+	case j.Mode == result.Bench && j.File.Bench.Workers > 0:
+		return []int{j.File.Bench.Workers}
+	case j.Mode == result.Bench:
+		return []int{benchWorkers}
+	}
+	workers := checkWorkers(j.File, strategy)
+	for _, mark := range j.Schedule {
+		if mark.Worker <= schedule.MaxWorkers && j.File.Check.Workers == 0 {
+			workers = max(workers, mark.Worker)
+		}
+	}
+	return []int{workers}
+}
+
+// checkWorkers never leaves a session out: a race needs all its sides.
+func checkWorkers(file *race.File, strategy *race.Strategy) int {
+	workers := file.Check.Workers
+	if workers == 0 {
+		workers = 2
+	}
+	return max(workers, len(strategy.Sessions))
+}
+
+// Connections is how many the job would like at once.
+func (j *Job) Connections() int {
+	most := 0
+	for _, strategy := range j.strategies {
+		most = max(most, slices.Max(j.workers(strategy)))
+	}
+	if j.stepped() {
+		return (most + 1) * lanes()
+	}
+	return min(most, maxSeats) + 1
+}
+
+// Trials lists what the job runs, in the order of its report.
+func (j *Job) Trials(server *db.Server) []stage.Trial {
+	var trials []stage.Trial
+	for _, strategy := range j.strategies {
+		for _, isolation := range j.Isolations {
+			for _, workers := range j.workers(strategy) {
+				trials = append(trials, stage.Trial{
+					Server: server, Strategy: strategy, Params: j.params, Workers: workers, Isolation: isolation,
+					Hire: sessions(j.Mode == result.Bench),
+				})
+			}
+		}
+	}
+	return trials
+}
+
+// sessions hires the strategy's own sessions as the workers.
+func sessions(reuse bool) func(context.Context, *stage.Stage) (worker.Crew, error) {
+	return func(ctx context.Context, s *stage.Stage) (worker.Crew, error) {
+		return session.Open(ctx, session.Options{
+			Sessions: s.Strategy.Sessions, Values: s.Values(), Seats: min(s.Workers, maxSeats), Connect: s.Connect, Reuse: reuse,
+		})
+	}
+}

@@ -1,0 +1,167 @@
+package footprint
+
+import (
+	"hash/fnv"
+	"slices"
+	"strings"
+
+	"racedemo/internal/sqltext"
+)
+
+// Statement is what can be told about a statement without running it.
+type Statement struct {
+	// Shape is the same for statements that differ only in their values.
+	Shape uint64
+	// Local means that no other worker can tell when it ran, as with BEGIN or SET.
+	Local bool
+	// Releases means that it may end a transaction or a part of one.
+	Releases bool
+	// Holds means that it leaves work or locks for a commit to finish.
+	Holds bool
+	// Unknown means that it may change anything, the schema included.
+	Unknown bool
+	// Clock means that it reads the time.
+	Clock bool
+	// Impatient means that it may give up on a lock rather than wait.
+	Impatient bool
+	// Timed means that it sets a timeout, so a later wait may end by itself.
+	Timed bool
+	// Watchful means that it looks at who holds which lock.
+	Watchful bool
+	// Advisory means that it takes or releases an advisory lock.
+	Advisory bool
+	// Read lists the relations that it may read.
+	Read []*Relation
+	// Written lists the tables and sequences that it may change.
+	Written []*Relation
+	// Locked lists the tables whose rows it may lock or change.
+	Locked []*Relation
+	// Functions lists the volatile functions that it may run, triggers included.
+	Functions []*Function
+
+	footprint  Footprint // while it runs
+	published  Footprint // when its transaction commits
+	level      level     // the isolation level that it names
+	begins     bool
+	compound   bool // its count of rows says little about what it locks
+	writes     bool
+	asksLocks  bool // it takes locks by name: FOR UPDATE, LOCK TABLE, advisory
+	manyTables bool
+}
+
+// level orders the isolation levels.
+type level int
+
+const (
+	readCommitted level = iota
+	repeatableRead
+	serializable
+)
+
+func levelIn(text string) level {
+	switch text = strings.ToLower(text); {
+	case strings.Contains(text, "serializable"):
+		return serializable
+	case strings.Contains(text, "repeatable"):
+		return repeatableRead
+	}
+	return readCommitted
+}
+
+// HasParts reports whether a run that affected so many rows wrote more than one
+// row or ran more than one statement, so that others could act in between.
+func (s *Statement) HasParts(rows int64) bool {
+	return len(s.Functions) > 0 || s.writes && (rows > 1 || s.compound)
+}
+
+// TakesSeveralLocks reports whether a run that affected so many rows may have
+// asked for more than one lock by name.
+func (s *Statement) TakesSeveralLocks(rows int64) bool {
+	return s.asksLocks && (rows > 1 || s.compound || s.writes || s.manyTables || len(s.Functions) > 0)
+}
+
+// Analyse reads a statement, or several with semicolons between them.
+func (c *Catalog) Analyse(sql string) *Statement {
+	if s, ok := c.analysed[sql]; ok {
+		return s
+	}
+	// A program may write a new value into its SQL each time.
+	const remembered = 2000
+	if len(c.analysed) == remembered {
+		clear(c.analysed)
+	}
+	tokens := sqltext.Tokens(sql)
+	a := newAnalysis(c)
+	a.Shape = shape(tokens)
+	for rest := tokens; len(rest) > 0; {
+		end := slices.IndexFunc(rest, func(t sqltext.Token) bool { return t.Is(";") })
+		if end < 0 {
+			end = len(rest)
+		}
+		if end > 0 {
+			a.compound = a.compound || len(rest) < len(tokens)
+			a.statement(rest[:end])
+		}
+		rest = rest[min(end+1, len(rest)):]
+	}
+	c.analysed[sql] = a.finish()
+	return c.analysed[sql]
+}
+
+func (a *analysis) statement(tokens []sqltext.Token) {
+	first, second := tokens[0], at(tokens, 1)
+	switch {
+	case first.Is("commit", "end", "rollback", "abort") && !second.Is("prepared"), first.Is("set") && second.Is("constraints"):
+		a.Local, a.Releases = false, true
+	case first.Is("begin", "start", "savepoint", "release", "show", "set", "reset", "deallocate", "listen", "unlisten", "notify"):
+		a.begins = a.begins || first.Is("begin", "start")
+		for _, token := range tokens {
+			a.setting(token)
+		}
+	case first.Is("discard"):
+		a.Local = false
+		a.useAdvisory()
+	case first.Is("do"):
+		a.Local, a.compound = false, true
+		for i, token := range tokens {
+			if token.Kind == sqltext.String {
+				a.scan(sqltext.Tokens(token.Value()), true)
+			}
+			a.Unknown = a.Unknown || token.Is("language") && at(tokens, i+1).Value() != "plpgsql"
+		}
+	case first.Is("select", "with", "values", "table", "(", "insert", "update", "delete", "merge", "call", "lock"):
+		a.Local = false
+		a.compound = a.compound || first.Is("with")
+		a.scan(tokens, false)
+		a.scan(sqltext.Tokens(a.catalog.Ambient), false)
+	default:
+		a.Local, a.Unknown = false, true
+	}
+}
+
+func shape(tokens []sqltext.Token) uint64 {
+	hash := fnv.New64a()
+	for _, token := range tokens {
+		if token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName {
+			// Drivers number their savepoints and cursors afresh on each run.
+			name, _, _ := strings.Cut(strings.Map(digitsToSpace, token.Value()), " ")
+			hash.Write([]byte(name + " "))
+		}
+	}
+	return hash.Sum64()
+}
+
+func digitsToSpace(r rune) rune {
+	if r >= '0' && r <= '9' {
+		return ' '
+	}
+	return r
+}
+
+// at is the token at i, or an empty one.
+func at(tokens []sqltext.Token, i int) sqltext.Token {
+	if i < 0 || i >= len(tokens) {
+		return sqltext.Token{}
+	}
+	return tokens[i]
+}

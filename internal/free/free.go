@@ -1,0 +1,179 @@
+// Package free lets workers run at their own pace, all released together: one
+// attempt each for a demonstration, or again and again to measure speed.
+package free
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"racedemo/internal/result"
+	"racedemo/internal/stage"
+	"racedemo/internal/worker"
+)
+
+// DeadlockTimeout replaces PostgreSQL's full second in a single round, so that
+// dozens of deadlocks do not take a minute. Sustained load pays the real price.
+const DeadlockTimeout = 10 * time.Millisecond
+
+// Options says how workers run.
+type Options struct {
+	Seed uint64
+	// Duration, if set, has each worker repeat its session for that long.
+	Duration time.Duration
+	// Seats, if set, limits how many workers run at once.
+	Seats int
+	// Progress, if set, hears how many sessions have ended.
+	Progress func(ended int)
+}
+
+// run is one free run.
+type run struct {
+	options Options
+	stage   *stage.Stage
+	seats   []*seat
+	began   time.Time
+
+	started, ended atomic.Int64
+	// crashAt is how far the first worker to get that far comes before it is killed, or 0.
+	crashAt atomic.Int64
+
+	mutex      sync.Mutex
+	violations result.Violations
+	errors     int
+	latency    *hdrhistogram.Histogram // in microseconds
+}
+
+// Run runs a trial. When ctx ends with a worker.Unsure as its cause, and nothing
+// has broken by then, the verdict is inconclusive.
+func Run(ctx context.Context, trial stage.Trial, options Options) (result.Result, error) {
+	timeout := DeadlockTimeout
+	if options.Duration > 0 {
+		timeout = 0
+	}
+	r := &run{options: options, latency: hdrhistogram.New(1, time.Hour.Microseconds(), 3)}
+	found := result.Result{Verdict: result.Held, Load: &result.Load{}}
+	var err error
+	if r.stage, err = stage.Open(ctx, trial, timeout); err == nil {
+		defer r.stage.Close()
+		err = r.measure(ctx, &found)
+	}
+	err = worker.Conclude(ctx, &found, err)
+	return found, err
+}
+
+func (r *run) measure(ctx context.Context, found *result.Result) error {
+	r.seat()
+	err := r.release(ctx)
+	found.Seconds = time.Since(r.began).Seconds()
+	effects := r.gather(found)
+	switch {
+	case errors.Is(err, errStuck):
+		return nil // the rules are about what all workers leave behind
+	case err != nil:
+		return err
+	}
+	show, broken, err := r.stage.Judge(ctx, effects)
+	found.Show, found.Violations = show, append(found.Violations, broken...)
+	return err
+}
+
+func (r *run) seat() {
+	count := min(r.stage.Crew.Seats(), r.stage.Workers)
+	if r.options.Seats > 0 {
+		count = min(count, r.options.Seats)
+	}
+	for index := range count {
+		r.seats = append(r.seats, &seat{run: r, index: index, effects: worker.Effects{}})
+	}
+	if r.stage.Strategy.Crash && r.options.Duration == 0 {
+		random := rand.New(rand.NewPCG(r.options.Seed, 0))
+		profile := r.stage.Crew.Describe(1 + random.IntN(r.stage.Workers))
+		r.crashAt.Store(int64(1 + random.IntN(max(1, len(profile.Sources)+profile.Effects-1))))
+	}
+}
+
+// release starts every seat at the same moment, and watches until they are done.
+func (r *run) release(outer context.Context) error {
+	ctx, cancel := context.WithCancelCause(outer)
+	defer cancel(nil)
+	start, done := make(chan struct{}), make(chan struct{})
+	var ready, working sync.WaitGroup
+	for _, s := range r.seats {
+		ready.Add(1)
+		working.Go(func() {
+			ready.Done()
+			<-start
+			if err := s.serve(ctx); err != nil {
+				cancel(err)
+			}
+		})
+	}
+	ready.Wait()
+	r.began = time.Now()
+	close(start)
+	go func() {
+		working.Wait()
+		close(done)
+	}()
+	if err := r.watch(outer, done); err != nil {
+		cancel(err)
+	}
+	<-done
+	return context.Cause(ctx)
+}
+
+// next gives a seat its next worker, if there is one.
+func (r *run) next(s *seat) (worker.Role, bool) {
+	workers := r.stage.Workers
+	turn := int(r.started.Add(1)) - 1
+	role := worker.Role{Number: turn%workers + 1, Seat: s.index, Seed: r.options.Seed}
+	if r.options.Duration == 0 {
+		return role, turn < workers
+	}
+	if role.Seed += uint64(turn); len(r.seats) == workers {
+		role.Number = s.index + 1
+	}
+	return role, time.Since(r.began) < r.options.Duration
+}
+
+// end records a session that has ended.
+func (r *run) end(number int, violation *result.Violation, took time.Duration) {
+	r.ended.Add(1)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if violation == nil {
+		_ = r.latency.RecordValue(took.Microseconds()) // only a session of over an hour is refused
+		return
+	}
+	if r.violations.Add(*violation, number); violation.Kind == result.Unhandled {
+		r.errors++
+	}
+}
+
+func (r *run) gather(found *result.Result) worker.Effects {
+	effects := worker.Effects{}
+	found.Violations, found.Errors, found.Connections = r.violations, r.errors, len(r.seats)
+	for _, s := range r.seats {
+		found.Retries += s.retries
+		found.Deadlocks += s.deadlocks
+		found.Spans = append(found.Spans, s.spans...)
+		for effect, times := range s.effects {
+			effects[effect] += times
+		}
+	}
+	if r.options.Duration > 0 {
+		percentile := func(p float64) float64 { return float64(r.latency.ValueAtQuantile(p)) / 1000 }
+		sessions := int(r.latency.TotalCount())
+		found.Speed = &result.Speed{
+			Sessions: sessions, PerSecond: float64(sessions) / found.Seconds,
+			P50: percentile(50), P95: percentile(95), P99: percentile(99),
+		}
+	}
+	return effects
+}

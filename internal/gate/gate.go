@@ -1,0 +1,69 @@
+// Package gate stops a statement part-way, so that other workers can act while
+// it is running. A gate is a lock that racedemo holds and that the statement
+// will need. It only ever delays the statement, as a busy machine could.
+package gate
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Gate names a lock in terms that hold in any database built by the same setup.
+// The zero Gate is none.
+type Gate struct {
+	Kind    Kind
+	A, B, C int64
+}
+
+// Kind is a gate's letter in a schedule.
+type Kind byte
+
+// The kinds of gate.
+const (
+	Point    Kind = 'p' // the Ath row written or function statement reached
+	Row      Kind = 'r' // row B, in stored order, of relation A
+	Table    Kind = 't' // relation A in lock mode B
+	Advisory Kind = 'a' // the classid, objid and objsubid of an advisory lock
+)
+
+var arity = map[Kind]int{Point: 1, Row: 2, Table: 2, Advisory: 3}
+
+func (g Gate) String() string {
+	if g.Kind == 0 {
+		return ""
+	}
+	parts := strings.Split(fmt.Sprintf("%c%d.%d.%d", g.Kind, g.A, g.B, g.C), ".")
+	return strings.Join(parts[:arity[g.Kind]], ".")
+}
+
+var syntax = regexp.MustCompile(`^[prta]\d{1,10}(\.\d{1,10})*$`)
+
+// Parse reads what String wrote.
+func Parse(text string) (Gate, bool) {
+	if !syntax.MatchString(text) {
+		return Gate{}, false
+	}
+	kind, parts := Kind(text[0]), strings.Split(text[1:], ".")
+	if len(parts) != arity[kind] {
+		return Gate{}, false
+	}
+	var numbers [3]int64
+	for i, part := range parts {
+		numbers[i], _ = strconv.ParseInt(part, 10, 64) // the syntax allows only what fits
+	}
+	return Gate{kind, numbers[0], numbers[1], numbers[2]}, true
+}
+
+// Every is how many of a statement's rows or points are each tried as a gate.
+// Beyond that the gaps grow, or a bulk update would take a search per row.
+const Every = 48
+
+// After is the next position worth trying, counting from 1.
+func After(position int64) int64 {
+	if position < Every {
+		return position + 1
+	}
+	return position + position/2
+}

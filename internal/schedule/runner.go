@@ -1,0 +1,162 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"racedemo/db"
+	"racedemo/db/snapshot"
+	"racedemo/internal/footprint"
+	"racedemo/internal/gate"
+	"racedemo/internal/stage"
+)
+
+// deadlockTimeout makes PostgreSQL look for a deadlock as soon as a wait begins.
+const deadlockTimeout = time.Millisecond
+
+// tries is how often a schedule is run before PostgreSQL's own choices are accepted.
+const tries = 30
+
+// ErrAgain, from a driver, asks for the schedule to be run again from the start.
+var ErrAgain = errors.New("run the schedule again")
+
+// Runner runs one schedule after another on one scratch database.
+type Runner struct {
+	trial    stage.Trial
+	stage    *stage.Stage
+	catalog  *footprint.Catalog
+	keeper   *gate.Keeper
+	snapshot *snapshot.Snapshot
+
+	last *Run
+	// pausable is the statement that the last run could not pause for lack of pause points.
+	pausable string
+}
+
+// Open prepares a database for the trial.
+func Open(ctx context.Context, trial stage.Trial) (*Runner, error) {
+	r := &Runner{trial: trial}
+	if err := r.build(ctx); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Runner) build(ctx context.Context) (err error) {
+	if r.stage, err = stage.Open(ctx, r.trial, deadlockTimeout); err != nil {
+		return err
+	}
+	if seats := r.stage.Crew.Seats(); seats < r.trial.Workers {
+		return fmt.Errorf("%w: %d workers need %d at once", db.ErrNoConnections, r.trial.Workers, r.trial.Workers+1)
+	}
+	conn := r.stage.Conn
+	if r.catalog, err = footprint.Load(ctx, conn, r.trial.Isolation.SQL()); err != nil {
+		return err
+	}
+	r.keeper = gate.NewKeeper(conn, r.catalog)
+	r.snapshot, err = snapshot.Take(ctx, conn)
+	return err
+}
+
+// Rebuild replaces the database with a new one, set up from the start.
+func (r *Runner) Rebuild(ctx context.Context) error {
+	r.Close()
+	return r.build(ctx)
+}
+
+// Stage is where the schedules run. A schedule that changes the schema replaces it.
+func (r *Runner) Stage() *stage.Stage { return r.stage }
+
+// Close ends the last run and gives the database back.
+func (r *Runner) Close() {
+	if r.last != nil {
+		r.last.dismiss()
+	}
+	if r.stage != nil {
+		r.stage.Close()
+	}
+	r.last, r.stage = nil, nil
+}
+
+// Play starts the workers on the starting state and lets drive step them. The
+// run stays as drive left it until the next Play or Close.
+//
+// PostgreSQL decides by timing which of several waiters wakes first, and which
+// worker a deadlock kills. So that one schedule has one result, the earliest
+// waiter must win and the worker that closes a cycle must lose; whenever it goes
+// otherwise, Play starts again. Drive must therefore be ready to be called again.
+func (r *Runner) Play(ctx context.Context, seed uint64, drive func(*Run) error) (*Run, error) {
+	delicate := map[int]bool{}
+	for try := 1; ; try++ {
+		if err := r.reset(ctx, seed); err != nil {
+			return nil, err
+		}
+		r.last = newRun(ctx, r, seed, try, delicate)
+		err := r.last.start()
+		if err == nil {
+			err = drive(r.last)
+		}
+		if !errors.Is(err, ErrAgain) {
+			return r.last, err
+		}
+	}
+}
+
+// Replay runs a schedule and then lets the remaining workers finish in order.
+func (r *Runner) Replay(ctx context.Context, seed uint64, s Schedule) (*Run, error) {
+	return r.Play(ctx, seed, func(run *Run) error {
+		if err := run.Follow(s); err != nil {
+			return err
+		}
+		return run.Finish()
+	})
+}
+
+func (r *Runner) reset(ctx context.Context, seed uint64) error {
+	if r.last != nil {
+		if err := r.last.stop(ctx); err != nil {
+			return err
+		}
+	}
+	// This comes first because it drops the workers' temporary tables and their locks.
+	if err := r.stage.Crew.Reset(ctx, seed); err != nil {
+		return err
+	}
+	if err := r.restore(ctx); errors.Is(err, snapshot.ErrSchemaChanged) {
+		if err := r.Rebuild(ctx); err != nil {
+			return err
+		}
+		return r.reset(ctx, seed)
+	} else if err != nil {
+		return err
+	}
+	return r.equip(ctx)
+}
+
+func (r *Runner) restore(ctx context.Context) error {
+	switch {
+	case r.last == nil:
+		return nil
+	case r.last.unknown:
+		return r.snapshot.RestoreAll(ctx)
+	}
+	return r.snapshot.Restore(ctx, slices.Sorted(maps.Keys(r.last.written)))
+}
+
+// equip adds the pause points that a run found it needed. That takes table
+// locks, so it can only be done between runs.
+func (r *Runner) equip(ctx context.Context) error {
+	statement := r.catalog.Analyse(r.pausable)
+	if r.keeper.Equipped(statement) {
+		return nil
+	}
+	if err := r.keeper.Equip(ctx, statement); err != nil {
+		return err
+	}
+	return r.snapshot.AcceptSchema(ctx)
+}

@@ -1,0 +1,237 @@
+package schedule
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"racedemo/internal/footprint"
+	"racedemo/internal/gate"
+	"racedemo/internal/result"
+	"racedemo/internal/worker"
+)
+
+// maxSteps ends a run that would otherwise fill the memory.
+const maxSteps = 100_000
+
+// Take takes one mark that Fits, and returns when nothing is moving any more.
+func (r *Run) Take(m Mark) (Event, error) {
+	event, err := r.take(m)
+	// A plain mark covers a statement's own commit, however long the statement waits.
+	for err == nil {
+		i := slices.IndexFunc(r.players, func(p *player) bool {
+			return p.whole && p.state == Ready && p.step.Kind == result.Commit
+		})
+		if i < 0 {
+			break
+		}
+		_, err = r.take(Mark{Worker: i + 1, Effect: r.marks[r.players[i].mark].Effect})
+	}
+	return event, err
+}
+
+func (r *Run) take(m Mark) (Event, error) {
+	if r.tick++; r.tick > maxSteps {
+		return Event{}, worker.Unsure("one schedule went on for more than 100,000 steps")
+	}
+	if r.delicate[r.tick] {
+		// Each waiter looks for a deadlock once. Let those that are already waiting
+		// look now, while there is none, so that only this step's worker can find it.
+		margin := time.Millisecond << min(r.try-2, 5)
+		time.Sleep(time.Until(r.lastWait.Add(r.runner.stage.Settings.DeadlockTimeout + margin)))
+	}
+	p, before := r.players[m.Worker-1], r.waiters()
+	if err := r.send(p, m); err != nil {
+		return Event{}, err
+	}
+	event := Event{Footprint: p.sent}
+	if err := r.settle(&event, r.mayWait(p)); err != nil {
+		return event, err
+	}
+	if r.shut == p && p.state != Paused {
+		// The statement ended, or met another worker's lock, short of the gate.
+		r.shut, r.marks[p.mark].Gate = nil, gate.Gate{}
+		if err := r.runner.keeper.Open(r.ctx); err != nil {
+			return event, err
+		}
+		if err := r.settle(&event, true); err != nil {
+			return event, err
+		}
+	}
+	r.wakePollers(p, &event)
+	// A commit that comes next is just what a plain mark would have done, unless
+	// several workers have one due.
+	if due := r.commitsDue(event); len(due) == 1 {
+		due[0].fusable = r.tick
+	}
+	if !r.LastTry() && r.unruly(p, before, event) {
+		return event, ErrAgain
+	}
+	return event, nil
+}
+
+func (r *Run) commitsDue(event Event) []*player {
+	var due []*player
+	for _, answer := range event.Answers {
+		if p := r.players[answer.Worker-1]; p.state == Ready && p.step.Kind == result.Commit {
+			due = append(due, p)
+		}
+	}
+	return due
+}
+
+// send sets a worker going.
+func (r *Run) send(p *player, m Mark) error {
+	resumes := p.state == Paused
+	if m.Gate.Kind != 0 {
+		if err := r.shutGate(p, &m); err != nil {
+			return err
+		}
+	}
+	r.log(p, m, resumes)
+	p.state, p.whole, p.attempt.parked = running, !m.Hold, false
+	p.pacer.doom.Store(int32(m.Effect))
+	if resumes {
+		r.shut = nil
+		return r.runner.keeper.Open(r.ctx)
+	}
+	p.taken++
+	p.sent = footprint.Footprint{}
+	switch {
+	case m.Crash:
+		p.sent = footprint.Everything()
+	case p.step.Kind == result.Statement:
+		p.sent, p.timed = p.tracker.Send(p.statement), p.timed || p.statement.Timed
+		r.unknown = r.unknown || p.statement.Unknown
+		for _, relation := range p.statement.Written {
+			r.written[relation.OID] = true
+		}
+	}
+	r.owners[p.step.PID] = p
+	p.pacer.inSQL.Store(!m.Crash)
+	p.pacer.orders <- order{hold: p.statement.Holds && !p.step.InTransaction, crash: m.Crash}
+	return nil
+}
+
+func (r *Run) shutGate(p *player, m *Mark) error {
+	if m.Gate.Kind == gate.Point && !r.runner.keeper.Equipped(p.statement) && !r.LastTry() {
+		r.runner.pausable = p.step.Source
+		return ErrAgain
+	}
+	shut, err := r.runner.keeper.Shut(r.ctx, m.Gate, p.step.PID)
+	if m.Hold = true; shut {
+		r.shut, r.gate = p, m.Gate
+	} else {
+		m.Gate = gate.Gate{}
+	}
+	return err
+}
+
+// mayWait guesses whether p's step will meet a lock. A wrong guess costs only time.
+func (r *Run) mayWait(p *player) bool {
+	if p.step.Kind != result.Statement || p.statement.Releases && !p.statement.Holds {
+		return false
+	}
+	return r.shut != nil || p.statement.Advisory || p.statement.Holds && slices.ContainsFunc(r.players, func(other *player) bool {
+		return other != p && other.tracker.Release().Conflicts(p.sent)
+	})
+}
+
+// absorb takes in what a worker did on its way to its next step, or to its end.
+func (r *Run) absorb(t turn, event *Event) error {
+	p := r.players[t.number-1]
+	crashed := errors.Is(t.err, worker.ErrCrash)
+	if t.err != nil && !crashed {
+		return t.err
+	}
+	if p.state != running {
+		event.Woke |= Only(p.number)
+	}
+	if p.statement != nil {
+		r.account(p, t, event)
+	}
+	r.logTurn(p, t, event)
+	p.effects, p.blockers, p.state = len(t.effects), 0, Done
+	if t.next != nil {
+		p.step, p.statement, p.state = *t.next, r.runner.catalog.Analyse(t.next.Source), Ready
+	}
+	if crashed {
+		r.crashed, event.Footprint, event.progress = true, footprint.Everything(), footprint.Everything()
+	}
+	if t.retries > 0 {
+		r.retried(p)
+	}
+	return nil
+}
+
+// account adds a finished step to the event.
+func (r *Run) account(p *player, t turn, event *Event) {
+	failed := t.answer == nil || t.answer.SQLState != ""
+	ended := t.next == nil || !t.next.InTransaction
+	touched, released := p.sent, false
+	if failed || ended || p.statement.Releases {
+		touched, released = touched.Union(p.tracker.Release()), p.tracker.Holds()
+	}
+	if !failed && p.step.Kind == result.Statement && !emptyWrite(*t.answer) {
+		p.wrote = append(p.wrote, p.statement.Written...)
+	}
+	if ended {
+		if !failed && t.answer.Tag != "ROLLBACK" {
+			r.traces[p.entry].committed = p.wrote
+			p.attempt.changed = p.attempt.changed || len(p.wrote) > 0
+		}
+		p.tracker.End()
+		p.wrote = nil
+	}
+	event.Footprint = event.Footprint.Union(touched)
+	if !failed && p.step.Kind == result.Statement {
+		event.Answers = append(event.Answers, Answer{p.number, p.taken - 1, p.statement, t.answer.RowCount, p.step.PID})
+	}
+	if p.attempt.add(p, t, touched, released) {
+		event.progress = event.progress.Union(touched)
+	}
+}
+
+func emptyWrite(answer worker.Answer) bool {
+	return strings.HasSuffix(answer.Tag, " 0") && !strings.HasPrefix(answer.Tag, "SELECT")
+}
+
+// waiter is a worker that was waiting when a step began.
+type waiter struct {
+	*player
+	blockers Set
+	since    int
+}
+
+func (r *Run) waiters() []waiter {
+	var waiters []waiter
+	for _, p := range r.players {
+		if p.state == Waiting || p.state == Paused {
+			waiters = append(waiters, waiter{p, p.blockers, p.since})
+		}
+	}
+	return waiters
+}
+
+// unruly reports whether timing decided the step otherwise than Play promises.
+func (r *Run) unruly(stepper *player, before []waiter, event Event) bool {
+	for _, cycle := range event.victims {
+		// The cycle was closed by the stepper, or else by someone that it woke.
+		closed := cycle[0] == stepper.number || !slices.Contains(cycle, stepper.number) &&
+			slices.ContainsFunc(before, func(w waiter) bool { return w.number == cycle[0] && w.blockers.Has(stepper.number) })
+		if !closed {
+			r.delicate[r.tick] = true
+			return true
+		}
+	}
+	for _, early := range before {
+		for _, late := range before {
+			overtaken := early.player.blockers.Has(late.number) && !early.blockers.Has(late.number)
+			if early.since < late.since && overtaken && early.player != stepper {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,137 @@
+package search
+
+import (
+	"maps"
+	"slices"
+
+	"racedemo/internal/gate"
+	"racedemo/internal/result"
+	"racedemo/internal/schedule"
+	"racedemo/internal/worker"
+)
+
+// seeds is how many sets of random numbers are tried when sessions draw any.
+const seeds = 16
+
+// twist is what a plan adds to the order of steps: which random numbers are
+// drawn, and at most one crash or one pause.
+type twist struct {
+	seed uint64
+	// mark replaces the plain mark for the step that its worker takes after index others.
+	mark  schedule.Mark
+	index int
+}
+
+// plan is a twist whose schedules are searched in full, as a tree of their own.
+type plan struct {
+	twist
+	cost  int
+	twins [schedule.MaxWorkers + 1]schedule.Set // each worker's, itself included
+	met   bool                                  // some run got as far as its crash or pause
+}
+
+// plans finds the twists that are worth trying, from what the plain runs did.
+type plans struct {
+	options  Options
+	crash    bool
+	profiles []worker.Profile
+	known    map[twist]bool
+
+	// probed holds the statements whose locks have been listed. Jobs share it,
+	// so it is replaced and never changed.
+	probed map[probe]bool
+	// A gate is a lock that no worker holds, so code that notices locks without
+	// waiting for them could fail at one in a way that it never really would.
+	impatient, watchful bool
+}
+
+// probe identifies a statement, and roughly the rows that it found.
+type probe struct {
+	seed                    uint64
+	worker, index, finished int
+	shape                   uint64
+	rows                    int64
+}
+
+func newPlans(profiles []worker.Profile, crash bool, options Options) *plans {
+	if options.exhaustive {
+		for i := range profiles {
+			profiles[i].Twin = i + 1
+		}
+	}
+	return &plans{options: options, crash: crash, profiles: profiles, known: map[twist]bool{}, probed: map[probe]bool{}}
+}
+
+func (p *plans) start(todo *frontier) {
+	p.add(twist{seed: p.options.Seed}, 0, todo)
+	if p.random() {
+		// Under seed 0 all workers draw alike, so they are sure to meet.
+		for seed := uint64(0); len(p.known) < seeds; seed++ {
+			p.add(twist{seed: seed}, 0, todo)
+		}
+	}
+}
+
+func (p *plans) random() bool {
+	return slices.ContainsFunc(p.profiles, func(profile worker.Profile) bool { return profile.Random })
+}
+
+func (p *plans) add(t twist, cost int, todo *frontier) {
+	if t.mark.Worker != 0 {
+		t.mark.Worker = p.profiles[t.mark.Worker-1].Twin
+	}
+	if p.known[t] {
+		return
+	}
+	p.known[t] = true
+	added := &plan{twist: t, cost: cost}
+	for a, one := range p.profiles {
+		for b, other := range p.profiles {
+			// The worker that the twist singles out is like no other.
+			if a == b || one.Twin == other.Twin && a+1 != t.mark.Worker && b+1 != t.mark.Worker {
+				added.twins[a+1] |= schedule.Only(b + 1)
+			}
+		}
+	}
+	todo.push(branch{plan: added}, cost)
+}
+
+func (p *plans) allows(candidate *plan) bool {
+	kind := candidate.mark.Gate.Kind
+	return kind == 0 || !p.watchful && (kind == gate.Point || !p.impatient)
+}
+
+// learn adds the plans that a run has shown to be possible.
+func (p *plans) learn(o *outcome, todo *frontier, coverage *result.Coverage) {
+	const crashCost, pauseCost = 1, 3
+	p.impatient, p.watchful = p.impatient || o.impatient, p.watchful || o.watchful
+	if p.random() {
+		coverage.Seeds = seeds
+	}
+	if len(o.probes) > 0 {
+		p.probed = maps.Clone(p.probed)
+		maps.Copy(p.probed, o.probes)
+	}
+	for _, t := range o.twists {
+		if t.mark.Gate.Kind != 0 {
+			p.add(t, pauseCost, todo)
+		} else if p.crash {
+			p.add(t, crashCost, todo)
+		}
+	}
+	current := o.job.plan
+	if !o.met || current.met {
+		return
+	}
+	current.met = true
+	if current.mark.Gate.Kind == 0 {
+		coverage.Crashes++
+		return
+	}
+	coverage.Pauses++
+	// A statement's points are found one by one: it has a next until it fails to stop.
+	if next := current.twist; next.mark.Gate.Kind == gate.Point {
+		next.mark.Gate.A = gate.After(next.mark.Gate.A)
+		p.add(next, pauseCost, todo)
+	}
+}

@@ -1,0 +1,147 @@
+// Package search tries the schedules of a trial until one breaks or none is left.
+//
+// It runs one schedule, and from what each step touched learns which pairs of
+// steps could give another result the other way round; each such pair adds a
+// schedule to try. This is dynamic partial-order reduction with source sets and
+// sleep sets (Abdulla, Aronis, Jonsson and Sagonas, 2014).
+package search
+
+import (
+	"context"
+	"fmt"
+
+	"racedemo/internal/result"
+	"racedemo/internal/schedule"
+	"racedemo/internal/stage"
+	"racedemo/internal/worker"
+)
+
+// Options tunes a search.
+type Options struct {
+	Seed uint64
+	// Lanes is the most scratch databases to use at once. It never changes the result.
+	Lanes int
+	// Polish is the most schedules to spend on making a failure simpler.
+	Polish int
+	// Progress, if set, hears how many schedules have run and how many are known to be left.
+	Progress func(done, left int)
+
+	// The rest are for comparing the search with one that takes no shortcuts.
+	exhaustive bool
+	rebuild    bool
+	observe    func(result.Result) // hears every outcome; no failure ends the search
+}
+
+// Search returns a verdict, with the simplest failing timeline if there is one.
+// When ctx ends with a worker.Unsure as its cause, the verdict is inconclusive.
+func Search(ctx context.Context, trial stage.Trial, options Options) (result.Result, error) {
+	s := &search{options: options, trial: trial}
+	err := s.run(ctx)
+	if err == nil && s.unrepeatable != "" {
+		err = worker.Unsure(s.unrepeatable)
+	}
+	found := result.Result{Verdict: result.Safe}
+	if s.failure != nil {
+		found = s.failure.result
+	}
+	found.Coverage = &s.coverage
+	err = worker.Conclude(ctx, &found, err)
+	return found, err
+}
+
+type search struct {
+	options Options
+	trial   stage.Trial
+	lanes   *lanes
+	plans   *plans
+
+	coverage     result.Coverage
+	failure      *outcome
+	unrepeatable string // why some schedules could not be reached
+}
+
+func (s *search) run(ctx context.Context) (err error) {
+	if s.lanes, err = openLanes(ctx, s.trial, s.options); err != nil {
+		return err
+	}
+	defer s.lanes.close()
+	s.plans = newPlans(s.lanes.profiles, s.trial.Strategy.Crash, s.options)
+	if err := s.explore(); err != nil || s.failure == nil {
+		return err
+	}
+	return s.polish()
+}
+
+// explore runs schedules, those that depart least from one worker after another first.
+func (s *search) explore() error {
+	var todo frontier
+	s.plans.start(&todo)
+	return s.lanes.each(func() *job { return s.next(&todo) }, func(o *outcome) bool {
+		s.count(todo.size)
+		if s.options.observe != nil {
+			s.options.observe(o.result)
+		} else if o.result.Verdict == result.Broken {
+			s.failure = o
+			return false
+		}
+		if o.diverged != "" {
+			s.unrepeatable = o.diverged
+			return true
+		}
+		path := o.graft()
+		if s.options.exhaustive {
+			branchEverywhere(path, o.job, &todo, func(n *node, _ int) int { return n.departures + 1 })
+		} else {
+			reverseRaces(path, o.job, &todo)
+		}
+		s.plans.learn(o, &todo, &s.coverage)
+		return true
+	})
+}
+
+func (s *search) next(todo *frontier) *job {
+	for todo.size > 0 {
+		if b := todo.pop(); s.plans.allows(b.plan) {
+			return newJob(b, s.plans.probed, !s.options.exhaustive)
+		}
+	}
+	return nil
+}
+
+func (s *search) count(left int) {
+	s.coverage.Schedules++
+	if s.options.Progress != nil {
+		s.options.Progress(s.coverage.Schedules, left)
+	}
+}
+
+// polish looks for a simpler failure, fewest switches first. The reduction
+// keeps one of each family of equivalent schedules, which need not be the one
+// that is easiest to read.
+func (s *search) polish() error {
+	var todo frontier
+	todo.push(branch{plan: s.failure.job.plan}, 0)
+	budget := s.options.Polish
+	return s.lanes.each(func() *job {
+		if budget--; budget < 0 || todo.size == 0 || 2*todo.least() >= s.failure.complexity {
+			return nil
+		}
+		return newJob(todo.pop(), nil, false)
+	}, func(o *outcome) bool {
+		s.count(todo.size)
+		if o.result.Verdict == result.Broken && o.complexity < s.failure.complexity {
+			s.failure = o
+		}
+		if o.diverged == "" {
+			branchEverywhere(o.graft(), o.job, &todo, (*node).fewestSwitches)
+		}
+		return true
+	})
+}
+
+func describe(s schedule.Schedule) string {
+	if len(s) == 0 {
+		return "from the start"
+	}
+	return fmt.Sprint("after the steps ", s)
+}

@@ -1,0 +1,188 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"racedemo/internal/expr"
+	"racedemo/internal/result"
+	"racedemo/internal/worker"
+)
+
+// maxPrepared bounds the statements kept on a connection: text values are
+// written into the SQL, so there may be no end of different ones.
+const maxPrepared = 200
+
+// conn is a worker's connection. It speaks the protocol itself, because holding
+// back the Sync is the only way to part an autocommit statement from its commit.
+type conn struct {
+	pg *pgconn.PgConn
+	// prepared maps a query's key to its statement's name. It is nil unless
+	// statements are to be reused.
+	prepared map[string]string
+}
+
+// reply is what the server said to a statement.
+type reply struct {
+	worker.Answer
+	columns []column
+	first   []expr.Value // the first row, whole
+	err     *pgconn.PgError
+	held    bool // the commit has yet to be sent
+}
+
+type column struct {
+	name string
+	oid  uint32
+}
+
+func (c *conn) inTransaction() bool { return c.pg.TxStatus() != 'I' }
+
+// run sends one statement. With hold, its implicit transaction stays open until commit.
+func (c *conn) run(q query, hold bool) (reply, error) {
+	out := c.pg.Frontend()
+	name, known := c.prepared[q.key]
+	if !known {
+		if c.prepared != nil && len(c.prepared) < maxPrepared {
+			name = "racedemo_" + strconv.Itoa(len(c.prepared))
+			// An earlier try may have failed after its Parse had succeeded.
+			out.SendClose(&pgproto3.Close{ObjectType: 'S', Name: name})
+		}
+		out.SendParse(&pgproto3.Parse{Name: name, Query: q.sql, ParameterOIDs: q.types})
+	}
+	out.SendBind(&pgproto3.Bind{PreparedStatement: name, Parameters: q.values})
+	out.SendDescribe(&pgproto3.Describe{ObjectType: 'P'})
+	out.SendExecute(&pgproto3.Execute{})
+	if hold {
+		out.Send(&pgproto3.Flush{})
+	} else {
+		out.SendSync(&pgproto3.Sync{})
+	}
+	r, err := c.receive(hold)
+	switch {
+	case r.Tag == "DISCARD ALL" || r.Tag == "DEALLOCATE ALL":
+		clear(c.prepared)
+	case !known && name != "" && r.err == nil:
+		c.prepared[q.key] = name
+	}
+	return r, err
+}
+
+// commit ends the implicit transaction that run left open.
+func (c *conn) commit() (reply, error) {
+	c.pg.Frontend().SendSync(&pgproto3.Sync{})
+	return c.receive(false)
+}
+
+// rollback ends the open transaction, if there is one.
+func (c *conn) rollback() error {
+	if !c.inTransaction() {
+		return nil
+	}
+	c.pg.Frontend().SendQuery(&pgproto3.Query{String: "ROLLBACK"})
+	_, err := c.receive(false)
+	return err
+}
+
+// hangUp leaves without ending the transaction, as a killed process does. The
+// server closes its end last of all, so by then the locks are free.
+func (c *conn) hangUp() {
+	c.pg.Frontend().Send(&pgproto3.Terminate{})
+	if c.pg.Frontend().Flush() == nil {
+		_, _ = io.Copy(io.Discard, c.pg.Conn()) // an error means that it has closed, too
+	}
+}
+
+// receive sends what is queued and reads the answer. After an error it always
+// reads on to ReadyForQuery: the server reports the error before it releases
+// the transaction's locks.
+func (c *conn) receive(hold bool) (reply, error) {
+	var r reply
+	if err := c.pg.Frontend().Flush(); err != nil {
+		return r, err
+	}
+	for {
+		// Work closes the socket when its context ends, which is cheaper than watching it here.
+		message, err := c.pg.ReceiveMessage(context.Background())
+		if err != nil {
+			return r, err
+		}
+		switch m := message.(type) {
+		case *pgproto3.RowDescription:
+			r.columns = make([]column, len(m.Fields))
+			for i, field := range m.Fields {
+				r.columns[i] = column{string(field.Name), field.DataTypeOID}
+			}
+		case *pgproto3.DataRow:
+			r.add(m.Values)
+		case *pgproto3.CommandComplete:
+			r.Tag = string(m.CommandTag)
+			r.RowCount = max(r.RowCount, pgconn.NewCommandTag(r.Tag).RowsAffected())
+			if r.held = hold; hold {
+				return r, nil
+			}
+		case *pgproto3.CopyInResponse:
+			return r, errCopy
+		case *pgproto3.ErrorResponse:
+			failure := pgconn.ErrorResponseToPgError(m)
+			if hold {
+				if _, err := c.commit(); err != nil {
+					return r, err
+				}
+				return failed(failure), nil
+			}
+			r = failed(failure)
+		case *pgproto3.ReadyForQuery:
+			return r, nil
+		}
+	}
+}
+
+var errCopy = errors.New("a session cannot use COPY FROM stdin; use INSERT")
+
+func failed(err *pgconn.PgError) reply {
+	return reply{err: err, Answer: worker.Answer{SQLState: err.Code, Error: err.Message, Detail: err.Detail}}
+}
+
+func (r *reply) add(values [][]byte) {
+	if r.RowCount++; r.RowCount > worker.MaxRows {
+		return
+	}
+	row := make(result.Row, len(values))
+	for i, text := range values {
+		row[i] = worker.Cell(r.columns[i].name, r.columns[i].oid, text)
+		if r.RowCount == 1 {
+			r.first = append(r.first, worker.Value(r.columns[i].oid, text))
+		}
+	}
+	r.Rows = append(r.Rows, row)
+}
+
+// renew clears all session state, and seeds SQL's own random() so that a
+// schedule repeats. The answers are read by renewed, so that all seats can
+// do this at once.
+func (c *conn) renew(seed float64) error {
+	clear(c.prepared)
+	out := c.pg.Frontend()
+	out.SendQuery(&pgproto3.Query{String: "DISCARD ALL"})
+	out.SendQuery(&pgproto3.Query{String: "SET seed = " + strconv.FormatFloat(seed, 'f', -1, 64)})
+	return out.Flush()
+}
+
+func (c *conn) renewed() error {
+	for range 2 {
+		r, err := c.receive(false)
+		if err != nil {
+			return err
+		}
+		if r.err != nil {
+			return r.err
+		}
+	}
+	return nil
+}

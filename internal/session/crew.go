@@ -1,0 +1,200 @@
+// Package session interprets a race file's sessions. It is the one interpreter
+// behind free runs, check, replay and bench; a worker.Pacer makes the difference.
+package session
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"golang.org/x/sync/errgroup"
+
+	"racedemo/db"
+	"racedemo/internal/expr"
+	"racedemo/internal/race"
+	"racedemo/internal/result"
+	"racedemo/internal/worker"
+)
+
+// Options says what a crew runs.
+type Options struct {
+	Sessions []*race.Session
+	Values   map[string]expr.Value // the params and :workers
+	Seats    int                   // the connections wanted; a full server gives fewer
+	Connect  func(context.Context) (*pgconn.PgConn, error)
+	// Reuse prepares each statement once, for sustained load. Otherwise each is
+	// planned afresh, so that its plan never depends on how often it has run.
+	Reuse bool
+}
+
+// Crew runs sessions, each on the connection of its seat.
+type Crew struct {
+	options  Options
+	conns    []*conn // nil where a connection has been dropped
+	bindable map[*race.Statement]bool
+}
+
+// Open connects the seats.
+func Open(ctx context.Context, options Options) (*Crew, error) {
+	c := &Crew{options: options, bindable: map[*race.Statement]bool{}}
+	for _, session := range options.Sessions {
+		for _, statement := range statements(session) {
+			c.bindable[statement] = takesParameters(statement)
+		}
+	}
+	var mutex sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(8)
+	for range options.Seats {
+		group.Go(func() error {
+			opened, err := c.connect(ctx)
+			if err == nil {
+				mutex.Lock()
+				defer mutex.Unlock()
+				c.conns = append(c.conns, opened)
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	if errors.Is(err, db.ErrNoConnections) && len(c.conns) >= 2 {
+		// The server is full, and others may need it too.
+		c.keep(len(c.conns) - len(c.conns)/10)
+	} else if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Crew) connect(ctx context.Context) (*conn, error) {
+	pg, err := c.options.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	opened := &conn{pg: pg}
+	if c.options.Reuse {
+		opened.prepared = map[string]string{}
+	}
+	return opened, nil
+}
+
+// Seats is the number of connections.
+func (c *Crew) Seats() int { return len(c.conns) }
+
+func (c *Crew) session(number int) *race.Session {
+	return c.options.Sessions[(number-1)%len(c.options.Sessions)]
+}
+
+// Describe says what the race file tells about a worker.
+func (c *Crew) Describe(number int) worker.Profile {
+	session := c.session(number)
+	profile := worker.Profile{Name: session.Name, Twin: number, Random: session.Random(), Effects: session.Effects()}
+	for _, statement := range statements(session) {
+		profile.Sources = append(profile.Sources, statement.SQL)
+	}
+	// An effect is recorded with its worker's number.
+	if profile.Effects == 0 && !profile.Random && !session.Reads("worker") {
+		profile.Twin = slices.Index(c.options.Sessions, session) + 1
+	}
+	return profile
+}
+
+func statements(session *race.Session) []*race.Statement {
+	var found []*race.Statement
+	for command := range race.Walk(session.Body) {
+		if statement, ok := command.(*race.Statement); ok {
+			found = append(found, statement)
+		}
+	}
+	return found
+}
+
+// Work runs one worker's session, again and again if it retries.
+func (c *Crew) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (*result.Violation, error) {
+	if err := c.reconnect(ctx, role.Seat); err != nil {
+		return nil, err
+	}
+	seat := c.conns[role.Seat]
+	stop := context.AfterFunc(ctx, func() { seat.pg.Conn().Close() })
+	i := &interpreter{
+		crew: c, session: c.session(role.Number), conn: seat, pacer: pacer,
+		number: role.Number, random: source(role.Seed, role.Number),
+	}
+	violation, err := i.work()
+	if errors.Is(err, worker.ErrCrash) {
+		seat.hangUp()
+	}
+	if !stop() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		c.drop(role.Seat)
+	}
+	return violation, err
+}
+
+// source gives each worker numbers of its own, except under seed 0: when all
+// draw alike they meet on the same rows, however many there are.
+func source(seed uint64, number int) *rand.Rand {
+	if seed == 0 {
+		number = 0
+	}
+	return rand.New(rand.NewPCG(seed, uint64(number)))
+}
+
+func (c *Crew) reconnect(ctx context.Context, seat int) (err error) {
+	if c.conns[seat] == nil {
+		c.conns[seat], err = c.connect(ctx)
+	}
+	return err
+}
+
+// Reset clears each connection's session state, as a pool's deepest reset does.
+func (c *Crew) Reset(ctx context.Context, seed uint64) error {
+	for seat := range c.conns {
+		if err := c.reconnect(ctx, seat); err != nil {
+			return err
+		}
+		if err := c.conns[seat].renew(source(seed, seat+1).Float64()); err != nil {
+			return err
+		}
+	}
+	for _, seat := range c.conns {
+		if err := seat.renewed(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Crew) drop(seat int) {
+	if c.conns[seat] != nil {
+		c.conns[seat].pg.Conn().Close()
+		c.conns[seat] = nil
+	}
+}
+
+func (c *Crew) keep(seats int) {
+	for _, surplus := range c.conns[seats:] {
+		if surplus != nil {
+			surplus.pg.Close(context.Background())
+		}
+	}
+	c.conns = c.conns[:seats]
+}
+
+// Close disconnects the seats.
+func (c *Crew) Close() { c.keep(0) }
+
+// variables is what an attempt starts with.
+func (c *Crew) variables(number int) map[string]expr.Value {
+	variables := make(map[string]expr.Value, len(c.options.Values)+8)
+	maps.Copy(variables, c.options.Values)
+	variables["worker"] = expr.Int(int64(number))
+	return variables
+}

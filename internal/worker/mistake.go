@@ -1,0 +1,35 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// IsMistake reports whether an SQLSTATE means that the SQL is wrong in any
+// order of steps, so that meeting it says nothing about a race.
+func IsMistake(sqlState string) bool {
+	// Creating something twice is the outcome of a check-then-create race.
+	duplicates := []string{"42701", "42710", "42723", "42P06", "42P07"}
+	misuses := []string{
+		"0A000", // not supported
+		"22P02", // text that is not of its type
+		"25001", // not allowed inside a transaction
+		"25P01", // needs a transaction
+		"2D000", // a procedure commits inside a transaction
+		"3B001", // no such savepoint
+		"3F000", // no such schema
+		"08P01", // a $1 that has no value
+	}
+	return strings.HasPrefix(sqlState, "42") && !slices.Contains(duplicates, sqlState) ||
+		slices.Contains(misuses, sqlState)
+}
+
+// Explain words an SQL error for someone who has to mend the SQL.
+func Explain(err *pgconn.PgError) error {
+	lines := []string{fmt.Sprintf("%s (SQLSTATE %s)", err.Message, err.Code), err.Detail, err.Hint}
+	return errors.New(strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"))
+}
