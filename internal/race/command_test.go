@@ -160,3 +160,10 @@ func TestInline(t *testing.T) {
 	_, err = statement.Inline(lookup)
 	wantError(t, err, "race.sql:3: unknown variable :text")
 }
+
+func BenchmarkOneLongLine(b *testing.B) {
+	source := "-- @session s\n" + strings.Repeat(`\if 1 \fail a \else \retry \endif `, 30_000)
+	for b.Loop() {
+		mustParse(b, source)
+	}
+}

@@ -61,6 +61,8 @@ func (p *parser) startSection(it item) error {
 		return it.Errorf("@never needs to say what must never happen\nfor example: -- @never more items are sold than existed")
 	case it.name == "show" && p.scope.Show != nil:
 		return it.Errorf("there is already a @show, with its query on line %d\nselect all the columns in one query", p.scope.Show.Line)
+	case it.name == "session" && len(p.scope.Sessions) == maxSessions:
+		return it.Errorf("there are more than %d sessions", maxSessions)
 	case it.name == "session":
 		name := cmp.Or(it.text, "worker")
 		if line, taken := p.scope.sessionLines[name]; taken {

@@ -112,9 +112,7 @@ func TestVariablesThatMightBeSetAreAccepted(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, source := range cases(f) {
-		f.Add(source)
-	}
+	f.Add(layered)
 	f.Add("/* a */\n-- @setup\nCOPY t FROM stdin;\n1\n\\.\n-- Name: a; Type: b; Schema: c\nALTER TABLE a OWNER TO b;")
 	f.Add("-- @session s\n\\if on \\fail it's \\else \\sleep 1ms \\endif \\\\ SELECT 1")
 	f.Fuzz(func(t *testing.T, source string) {

@@ -24,6 +24,7 @@ const (
 	maxNesting       = 64        // of includes, and of \if
 	maxStatements    = 5_000_000
 	maxStrategies    = 100
+	maxSessions      = 1000 // of one strategy
 	maxWorkers       = 10_000
 )
 

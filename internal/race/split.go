@@ -256,6 +256,7 @@ func (s *splitter) comment(token sqltext.Token) error {
 
 var (
 	commandName     = regexp.MustCompile(`^[a-zA-Z_]*`)
+	opensQuote      = regexp.MustCompile(`^\s*['"]`)
 	trailingComment = regexp.MustCompile(`(^|\s)(--(\s.*)?|/\*.*\*/\s*)$|\s--`)
 	nextBranch      = regexp.MustCompile(`(?i)(^|\s)\\(endif|else|elif)\b`)
 )
@@ -272,7 +273,7 @@ func (s *splitter) command(backslash sqltext.Token) error {
 	name := commandName.FindString(line)
 	it.name, it.end = strings.ToLower(name), it.end+len(name)
 	rest := line[len(name):]
-	quoted := strings.IndexAny(strings.TrimSpace(rest), `'"`) == 0
+	quoted := opensQuote.MatchString(rest)
 
 	switch it.dropped = ignored(it, rest); {
 	case it.dropped:
