@@ -26,7 +26,10 @@ func (r *Run) Take(m Mark) (Event, error) {
 		if i < 0 {
 			break
 		}
-		_, err = r.take(Mark{Worker: i + 1, Effect: r.marks[r.players[i].mark].Effect})
+		var commit Event
+		commit, err = r.take(Mark{Worker: i + 1, Effect: r.marks[r.players[i].mark].Effect})
+		event.Footprint, event.Woke = event.Footprint.Union(commit.Footprint), event.Woke|commit.Woke
+		event.Answers = append(event.Answers, commit.Answers...)
 	}
 	return event, err
 }

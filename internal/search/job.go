@@ -61,12 +61,16 @@ type walker struct {
 	outcome
 	run     *schedule.Run
 	workers int
+	literal bool
 }
 
-func (j *job) run(ctx context.Context, runner *schedule.Runner, describeAll bool) (*outcome, error) {
+func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options) (*outcome, error) {
 	var w *walker
 	run, err := runner.Play(ctx, j.plan.seed, func(run *schedule.Run) error {
-		w = &walker{outcome: outcome{job: j}, run: run, workers: runner.Stage().Workers}
+		w = &walker{outcome: outcome{job: j}, run: run, workers: runner.Stage().Workers, literal: options.literal}
+		if err := run.Follow(options.After); err != nil {
+			return err
+		}
 		if err := w.walk(); err != nil {
 			return err
 		}
@@ -75,7 +79,7 @@ func (j *job) run(ctx context.Context, runner *schedule.Runner, describeAll bool
 	if err != nil {
 		return nil, err
 	}
-	if run.Broken() || describeAll {
+	if run.Broken() || options.observe != nil {
 		w.result, w.complexity = run.Result(), run.Complexity()
 	}
 	return &w.outcome, nil
@@ -153,7 +157,7 @@ func (w *walker) move(worker int) (move, state, error) {
 		if err := w.notice(worker, before, event); err != nil {
 			return m, state{}, err
 		}
-		if !before.Local || after.State != schedule.Ready || after.Parked {
+		if !before.Local || w.literal || after.State != schedule.Ready || after.Parked {
 			here, err := w.look()
 			return m, here, err
 		}

@@ -61,11 +61,11 @@ func openLanes(ctx context.Context, trial stage.Trial, options Options) (*lanes,
 func (l *lanes) serve(runner *schedule.Runner) {
 	defer runner.Close()
 	for t := range l.queue {
-		if l.options.rebuild {
+		if l.options.literal {
 			t.err = runner.Rebuild(l.ctx)
 		}
 		if t.err == nil && !t.unwanted.Load() {
-			t.outcome, t.err = t.job.run(l.ctx, runner, l.options.observe != nil)
+			t.outcome, t.err = t.job.run(l.ctx, runner, l.options)
 		}
 		if close(t.done); t.err != nil {
 			return // the search ends at this ticket, and the runner may be unfit for more

@@ -54,7 +54,7 @@ type probe struct {
 }
 
 func newPlans(profiles []worker.Profile, crash bool, options Options) *plans {
-	if options.exhaustive {
+	if options.exhaustive || len(options.After) > 0 {
 		for i := range profiles {
 			profiles[i].Twin = i + 1
 		}
@@ -73,7 +73,7 @@ func (p *plans) start(todo *frontier) {
 }
 
 func (p *plans) random() bool {
-	return slices.ContainsFunc(p.profiles, func(profile worker.Profile) bool { return profile.Random })
+	return len(p.options.After) == 0 && slices.ContainsFunc(p.profiles, func(profile worker.Profile) bool { return profile.Random })
 }
 
 func (p *plans) add(t twist, cost int, todo *frontier) {

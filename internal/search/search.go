@@ -19,6 +19,8 @@ import (
 // Options tunes a search.
 type Options struct {
 	Seed uint64
+	// After limits the search to schedules that start with these marks, under Seed alone.
+	After schedule.Schedule
 	// Lanes is the most scratch databases to use at once. It never changes the result.
 	Lanes int
 	// Polish is the most schedules to spend on making a failure simpler.
@@ -27,8 +29,8 @@ type Options struct {
 	Progress func(done, left int)
 
 	// The rest are for comparing the search with one that takes no shortcuts.
-	exhaustive bool
-	rebuild    bool
+	exhaustive bool                // no order is skipped
+	literal    bool                // nor is a local step joined to the next, and each run has a new database
 	observe    func(result.Result) // hears every outcome; no failure ends the search
 }
 
