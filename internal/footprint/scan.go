@@ -71,8 +71,10 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 		}
 	}
 	a.asksLocks = a.asksLocks || lockRows
-	a.manyTables = a.manyTables || len(mentioned) > 1 || advisories > 1 || selects > 1 || advisories > 0 && len(mentioned) > 0
+	a.manyTables = a.manyTables || len(mentioned) > 1 || advisories > 1 || selects > 1 || advisories > 0 && slices.ContainsFunc(tokens, isFrom)
 }
+
+func isFrom(token sqltext.Token) bool { return token.Is("from") }
 
 // schemaWords start statements that change more than rows.
 var schemaWords = []string{

@@ -111,15 +111,16 @@ func (k *Keeper) withPoints(function *footprint.Function) string {
 	tokens := sqltext.Tokens(function.Body)
 	copied, merging, begun := 0, false, function.Language == "sql"
 	for i, token := range tokens {
-		if i == 0 {
-			begun = begun || token.Is("begin")
-			continue
+		var before sqltext.Token
+		if i > 0 {
+			before = tokens[i-1]
 		}
-		before := tokens[i-1]
 		merging = (merging || before.Is("merge")) && !before.Is(";")
 		begun = (begun || before.Is("begin")) && !before.Is("declare")
 		starts := before.Is(";", "begin", "loop") || before.Is("then", "else") && !merging && !inExpression(tokens[:i])
-		if !begun || !starts || !runsSQL(tokens[i:]) {
+		// A lone SELECT with no table may be inlined, and a second statement would stop that.
+		starts = starts || i == 0 && slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is("from", "into", "update") })
+		if !begun || !starts || !k.runsSQL(tokens[i:]) {
 			continue
 		}
 		pause := k.site(fmt.Sprintf("in %s(), before %s", function.Name, opening(function.Body[token.Offset:])))
@@ -152,13 +153,15 @@ func inExpression(tokens []sqltext.Token) bool {
 }
 
 // runsSQL reports whether the statement that starts tokens can read or lock anything.
-func runsSQL(tokens []sqltext.Token) bool {
+func (k *Keeper) runsSQL(tokens []sqltext.Token) bool {
 	if tokens[0].Is("else", "elsif", "elseif", "when", "end", "exception", "begin", "declare", "loop", "<<") {
 		return false
 	}
 	for i, token := range tokens {
 		switch {
-		case token.Is("select", "perform", "insert", "update", "delete", "merge", "lock", "execute", "call", "commit", "truncate"):
+		case token.Is("select", "perform", "insert", "update", "delete", "merge", "lock", "execute", "call", "commit", "truncate"),
+			slices.ContainsFunc(k.catalog.Functions, func(f *footprint.Function) bool { return f.Name == token.Value() }),
+			strings.Contains(token.Value(), "_advisory_"):
 			return true
 		case token.Is(";"), token.Is("then", "loop") && !inExpression(tokens[:i+1]):
 			return false

@@ -116,7 +116,7 @@ func (r *Run) Choices() (Set, error) {
 		case choices != 0:
 			return choices, nil
 		case idlest != nil && idlest.attempt.idle < patience:
-			return r.unpark(idlest), nil
+			return Only(idlest.number), nil
 		case idlest != nil && idlest.attempt.looping:
 			return 0, worker.Unsure(fmt.Sprintf("%s was still retrying, and changing rows, after %d attempts", idlest.name, patience))
 		case !timed:
@@ -133,11 +133,11 @@ func (r *Run) Choices() (Set, error) {
 	}
 }
 
-func (r *Run) unpark(p *player) Set {
-	if p.attempt.idle == 1 && r.spinsFrom == nil {
+// unpark gives a parked worker another attempt.
+func (r *Run) unpark(p *player) {
+	if p.attempt.idle > 0 && r.spinsFrom == nil {
 		r.spinsFrom = &cut{len(r.steps), len(r.marks)}
 	}
 	p.attempt.idle++
 	p.attempt.parked = false
-	return Only(p.number)
 }

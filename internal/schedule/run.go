@@ -173,6 +173,7 @@ func (r *Run) Follow(s Schedule) error {
 			return err
 		}
 	}
+	r.spinsFrom = nil // steps that were asked for stay in the timeline
 	return nil
 }
 

@@ -33,13 +33,15 @@ type Runner struct {
 	snapshot *snapshot.Snapshot
 
 	last *Run
+	// settled holds the starts of schedules that were unruly at every try, and so not by chance.
+	settled map[string]bool
 	// pausable is the statement that the last run could not pause for lack of pause points.
 	pausable string
 }
 
 // Open prepares a database for the trial.
 func Open(ctx context.Context, trial stage.Trial) (*Runner, error) {
-	r := &Runner{trial: trial}
+	r := &Runner{trial: trial, settled: map[string]bool{}}
 	if err := r.build(ctx); err != nil {
 		r.Close()
 		return nil, err
@@ -55,6 +57,12 @@ func (r *Runner) build(ctx context.Context) (err error) {
 		return fmt.Errorf("%w: %d workers need %d at once", db.ErrNoConnections, r.trial.Workers, r.trial.Workers+1)
 	}
 	conn := r.stage.Conn
+	if r.trial.Server.Superuser() {
+		// The snapshot needs this, and to set it for each restore would discard every cached plan.
+		if err := r.stage.Exec(ctx, "SET session_replication_role = replica"); err != nil {
+			return err
+		}
+	}
 	if r.catalog, err = footprint.Load(ctx, conn, r.trial.Isolation.SQL()); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -68,10 +69,23 @@ func (r *Run) take(m Mark) (Event, error) {
 	if due := r.commitsDue(event); len(due) == 1 {
 		due[0].fusable = r.tick
 	}
-	if !r.LastTry() && r.unruly(p, before, event) {
+	if r.unruly(p, before, event) && !r.accept() {
 		return event, ErrAgain
 	}
 	return event, nil
+}
+
+// accept reports whether an unruly step has to stand, because it goes that way every time.
+func (r *Run) accept() bool {
+	const remembered = 10_000
+	settled, start := r.runner.settled, fmt.Sprint(r.seed, r.tick, r.marks)
+	if r.LastTry() {
+		if len(settled) == remembered {
+			clear(settled)
+		}
+		settled[start] = true
+	}
+	return settled[start]
 }
 
 func (r *Run) commitsDue(event Event) []*player {
@@ -92,8 +106,11 @@ func (r *Run) send(p *player, m Mark) error {
 			return err
 		}
 	}
+	if p.attempt.parked {
+		r.unpark(p)
+	}
 	r.log(p, m, resumes)
-	p.state, p.whole, p.attempt.parked = running, !m.Hold, false
+	p.state, p.whole = running, !m.Hold
 	p.pacer.doom.Store(int32(m.Effect))
 	if resumes {
 		r.shut = nil

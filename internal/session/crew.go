@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -17,6 +18,7 @@ import (
 	"racedemo/internal/expr"
 	"racedemo/internal/race"
 	"racedemo/internal/result"
+	"racedemo/internal/sqltext"
 	"racedemo/internal/worker"
 )
 
@@ -112,6 +114,23 @@ func statements(session *race.Session) []*race.Statement {
 		}
 	}
 	return found
+}
+
+// reshapes reports whether a session creates, alters or drops the thing that an
+// error finds missing. The error then depends on the order, and is no mistake.
+func (c *Crew) reshapes(err *pgconn.PgError) bool {
+	const undefinedTable, undefinedColumn = "42P01", "42703"
+	_, missing, _ := strings.Cut(err.Message, `"`)
+	missing, _, _ = strings.Cut(missing, `"`)
+	missing = missing[strings.LastIndex(missing, ".")+1:]
+	for statement := range c.bindable {
+		tokens := sqltext.Tokens(statement.SQL)
+		if (err.Code == undefinedTable || err.Code == undefinedColumn) && tokens[0].Is("create", "alter", "drop") &&
+			slices.ContainsFunc(tokens, func(token sqltext.Token) bool { return token.Value() == missing }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Work runs one worker's session, again and again if it retries.

@@ -203,7 +203,7 @@ func (i *interpreter) handle(s *race.Statement, r reply) error {
 	case slices.Contains(i.session.Catch, code):
 		i.pacer.Note(result.Catch, "catches "+code)
 		return nil
-	case worker.IsMistake(code):
+	case worker.IsMistake(code) && !i.crew.reshapes(r.err):
 		return s.Errorf("%w", worker.Explain(r.err))
 	case db.IsFault(r.err):
 		return r.err

@@ -42,7 +42,7 @@ func bind(s *race.Statement, lookup func(string) (expr.Value, bool), reuse bool)
 		}
 		value, _ := lookup(part.Variable) // Inline has already found every variable
 		if part.AsText {
-			value = asText(value)
+			value = value.AsText()
 		}
 		oid := parameterType(value, reuse)
 		if oid == 0 {
@@ -64,13 +64,6 @@ func bind(s *race.Statement, lookup func(string) (expr.Value, bool), reuse bool)
 	q.sql = sql.String()
 	q.key = q.sql + string(suffix)
 	return q
-}
-
-func asText(value expr.Value) expr.Value {
-	if value.Kind == expr.Null {
-		return expr.Value{}
-	}
-	return expr.String(value.Text)
 }
 
 // parameterType is the type to send a value as, or 0 for a literal.
