@@ -54,8 +54,9 @@ fix works. It starts a private server and removes it afterwards.`,
 	add(groupScenario, "Scenarios:", scenarioCommands(t, catalogue)...)
 	add(groupFix, "One strategy of oversell:", fixCommands(t, catalogue)...)
 	add(groupEngineer, "Any race, built in or your own:",
-		listCommand(t, catalogue), showCommand(t), runCommand(t), checkCommand(t), replayCommand(t), benchCommand(t))
+		listCommand(t, catalogue), showCommand(t), newCommand(t), runCommand(t), checkCommand(t), replayCommand(t), benchCommand(t))
 	add(groupTeach, "Teaching:", slices.Concat(liveCommands(t), workshopCommands(t))...)
+	root.AddCommand(cacheCommand(t))
 	return root, nil
 }
 

@@ -4,7 +4,7 @@
 CREATE TABLE counters (id int PRIMARY KEY, n int NOT NULL);
 CREATE TABLE jobs (id int PRIMARY KEY, runs int NOT NULL DEFAULT 0);
 CREATE TABLE log (at serial);
-INSERT INTO jobs VALUES (1), (2), (3);
+INSERT INTO jobs VALUES (1), (2);
 
 -- @strategy create-then-start-again
 -- The race is in the second attempt, which nobody else sets off.
@@ -57,7 +57,7 @@ SELECT pg_advisory_unlock(1);
 -- @strategy retry-a-deadlock
 -- @expect safe
 -- @never an update is lost
-SELECT * FROM jobs WHERE id < 3 AND runs <> 2;
+SELECT * FROM jobs WHERE runs <> 2;
 -- @session job
 -- @retry 40P01
 BEGIN;

@@ -1,0 +1,59 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+LINT := bin/golangci-lint-v2.15.0
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+POSTGRES_VERSIONS := 13 18
+# The race detector needs a C compiler. Without one the tests still run.
+RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+TEST := go test $(RACE) -p 2 -timeout 30m
+
+.PHONY: help run build install test test-browser test-php test-versions lint bench dist
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
+
+run: build ## Show the demo: naive code oversells while the fixes hold
+	@bin/racedemo oversell --workers 50
+
+build: ## Build bin/racedemo
+	@$(BUILD) -o bin/ ./cmd/racedemo
+
+install: ## Install racedemo in Go's bin directory
+	go install -ldflags '-X main.version=$(VERSION)' ./cmd/racedemo
+
+test: ## Run the tests, on a private PostgreSQL
+	$(TEST) ./...
+
+test-browser: ## Test the HTML page (needs Chromium)
+	$(TEST) -tags browser ./internal/page
+
+test-php: ## Test the Eloquent example (needs php, php-pgsql, php-illuminate-database)
+	$(TEST) -tags php ./examples/...
+
+test-versions: $(POSTGRES_VERSIONS:%=bin/postgres-%) ## Run the tests on PostgreSQL 13 and 18 (needs micromamba)
+	for dir in $^; do RACEDEMO_PG_BIN="$(CURDIR)/$$dir/bin" $(TEST) -count 1 ./... || exit; done
+
+bin/postgres-%:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/$@" --channel conda-forge postgresql=$*
+
+lint: $(LINT) ## Run the linters and the format check
+	$(LINT) run ./...
+
+$(LINT):
+	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(@:bin/golangci-lint-%=%)
+	mv bin/golangci-lint $@
+
+bench: build ## Time racedemo beside PostgreSQL's own tools (needs pg_config and isolationtester)
+	go test -tags speed -run '^$$' -bench . -benchtime 1x ./internal/speed
+
+dist: build ## Build archives for Linux, macOS and Windows in dist/
+	rm -rf dist
+	mkdir -p dist/completions
+	for shell in bash zsh fish powershell; do bin/racedemo completion $$shell > dist/completions/racedemo.$$shell || exit; done
+	for platform in $(PLATFORMS); do \
+	  name=racedemo-$(VERSION)-$$platform; mkdir dist/$$name && cp -R LICENSE README.md docs dist/completions dist/$$name && \
+	  GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/ ./cmd/racedemo && \
+	  tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name || exit; \
+	done
+	rm -r dist/completions
+	cd dist && shasum -a 256 *.tar.gz > SHA256SUMS
