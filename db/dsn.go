@@ -73,7 +73,7 @@ func explainConnect(err error, server string) error {
 	var why string
 	switch code := sqlstate(err); {
 	case code == tooManyConnections:
-		return noConnections(pgErr)
+		return noConnections(pgErr, err)
 	case code == "28P01":
 		why = "wrong user name or password"
 	case code == "3D000":

@@ -25,8 +25,8 @@ type fault struct {
 func (f *fault) Error() string { return f.text }
 func (f *fault) Unwrap() error { return f.cause }
 
-func noConnections(cause *pgconn.PgError) error {
-	return &fault{ErrNoConnections.Error() + ": " + cause.Message, errors.Join(ErrNoConnections, cause)}
+func noConnections(refusal *pgconn.PgError, cause error) error {
+	return &fault{ErrNoConnections.Error() + ": " + refusal.Message, errors.Join(ErrNoConnections, cause)}
 }
 
 // IsFault reports whether the server failed, rather than the SQL sent to it.
@@ -54,7 +54,7 @@ func (s *Server) Explain(err error) error {
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	switch {
 	case answered && pgErr.Code == tooManyConnections:
-		return &fault{noConnections(pgErr).Error(), errors.Join(ErrNoConnections, err)}
+		return noConnections(pgErr, err)
 	case answered && pgErr.Code == "53100":
 		return s.diskFull(pgErr.Message, err)
 	case answered && pgErr.Code == "53200":

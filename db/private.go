@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -102,7 +103,7 @@ func (p *private) start(ctx context.Context, o Options, account account) (config
 	if err := p.postmaster.awaitReady(ctx); err != nil {
 		return nil, err
 	}
-	return privateConfig(host, port, p.template.Password)
+	return p.config(host, port)
 }
 
 func serverSettings(connections int) []string {
@@ -122,10 +123,18 @@ func serverSettings(connections int) []string {
 	}
 }
 
-// privateConfig gives a value for every setting that a PG* variable could otherwise supply.
-func privateConfig(host string, port uint16, password string) (*pgconn.Config, error) {
-	config, err := pgconn.ParseConfig("host=localhost port=5432 dbname=postgres user=" + superuserName + " password=" + password +
-		" sslmode=disable sslrootcert='' sslcert='' sslkey='' sslnegotiation=postgres connect_timeout=60 target_session_attrs=any")
+// config describes the server in a service file. That outranks every PG*
+// variable, including PGSERVICE, which a connection string cannot unset.
+func (p *private) config(host string, port uint16) (*pgconn.Config, error) {
+	const name = "service.conf"
+	settings := "[racedemo] host=localhost port=5432 dbname=postgres user=" + superuserName + " password=" + p.template.Password +
+		" sslmode=disable sslrootcert= sslcert= sslkey= sslcertmode=allow sslnegotiation=postgres channel_binding=disable require_auth=" +
+		" min_protocol_version=3.0 max_protocol_version=3.0 connect_timeout=60 target_session_attrs=any"
+	if err := p.root.WriteFile(name, []byte(strings.ReplaceAll(settings, " ", "\n")), 0o600); err != nil {
+		return nil, err
+	}
+	file := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(filepath.Join(p.dir, name))
+	config, err := pgconn.ParseConfig("service=racedemo servicefile='" + file + "'")
 	if err != nil {
 		return nil, err
 	}
