@@ -32,9 +32,9 @@ func rootCommand(t *terminal) (*cobra.Command, error) {
 		Short: "Show database race conditions on a real PostgreSQL, and prove which fix works",
 		Long: `racedemo shows database race conditions on a real PostgreSQL, and proves which
 fix works. It starts a private server and removes it afterwards.`,
-		Example: `  racedemo oversell --workers 50   watch naive code oversell while the fixes hold
-  racedemo check oversell          try every order of the statements
-  racedemo new bug.sql             start on a race of your own`,
+		Example: `  racedemo oversell --workers 50  watch naive code oversell while fixes hold
+  racedemo check oversell         try every order of the statements
+  racedemo new bug.sql            start on a race of your own`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -46,7 +46,7 @@ func bind(s *race.Statement, lookup func(string) (expr.Value, bool), reuse bool)
 		}
 		oid := parameterType(value, reuse)
 		if oid == 0 {
-			sql.WriteString(value.Literal())
+			sql.WriteString(" " + value.Literal() + " ")
 			continue
 		}
 		// One number for each variable, or GROUP BY would not match the select list.

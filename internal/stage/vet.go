@@ -16,11 +16,7 @@ import (
 // rows. Its answer would be a row, so right code would be called broken.
 func (s *Stage) vet(ctx context.Context, pos race.Pos, sql string, columns []pgconn.FieldDescription) error {
 	tokens := sqltext.Tokens(sql)
-	if !tokens[0].Is("select", "with", "values", "table", "(") {
-		return pos.Errorf("@never needs a query that selects the rows that must not exist")
-	}
-	yesOrNo := len(columns) == 1 && columns[0].DataTypeOID == pgtype.BoolOID && columns[0].TableOID == 0 && compares(tokens)
-	if !yesOrNo {
+	if !yesOrNo(tokens, columns) {
 		always, err := s.alwaysReturnsRow(ctx, sql, tokens)
 		if err != nil || !always {
 			return err
@@ -52,14 +48,20 @@ func has(tokens []sqltext.Token, words ...string) bool {
 	return slices.ContainsFunc(tokens, func(token sqltext.Token) bool { return token.Is(words...) })
 }
 
-// compares tells SELECT stock < 0 FROM ... from SELECT true FROM ... WHERE stock < 0.
-func compares(tokens []sqltext.Token) bool {
+// yesOrNo recognises a query that computes a boolean in place of filtering by it.
+func yesOrNo(tokens []sqltext.Token, columns []pgconn.FieldDescription) bool {
+	computes := slices.ContainsFunc(columns, func(column pgconn.FieldDescription) bool {
+		return column.DataTypeOID == pgtype.BoolOID && column.TableOID == 0
+	})
 	outer := outermost(tokens)
-	end := slices.IndexFunc(outer, func(token sqltext.Token) bool { return token.Is("from", "where") })
-	if end >= 0 {
-		outer = outer[:end]
+	filters := has(outer, "where", "having", "join", "except", "intersect")
+	constant := false // as in SELECT true FROM ... WHERE
+	for i := 1; i < len(outer); i++ {
+		constant = constant || outer[i-1].Is("select") && outer[i].Is("true", "false")
 	}
-	return has(outer, "<", ">", "<=", ">=", "=", "<>", "!=", "exists", "between", "is", "in")
+	// A subquery or a CTE may have done the filtering.
+	plain := len(outer) == len(tokens)
+	return computes && (len(columns) == 1 && !constant || !filters && plain)
 }
 
 // alwaysReturnsRow recognises an aggregate with no HAVING, and a SELECT with

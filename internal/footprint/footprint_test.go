@@ -1,0 +1,111 @@
+package footprint
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"racedemo/db"
+	"racedemo/db/dbtest"
+)
+
+func TestMain(m *testing.M) { dbtest.Main(m) }
+
+func catalog(t *testing.T) *Catalog {
+	conn, err := dbtest.Scratch(t).Connect(t.Context(), db.Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	if err := conn.Exec(t.Context(), `
+		CREATE SCHEMA other;
+		CREATE SEQUENCE shared;
+		CREATE TABLE parent (id int PRIMARY KEY, n int);
+		CREATE TABLE child (id int GENERATED ALWAYS AS IDENTITY, parent_id int REFERENCES parent ON DELETE CASCADE ON UPDATE CASCADE);
+		CREATE TABLE other."Odd Name" (n int DEFAULT nextval('shared'));
+		CREATE TABLE log (n int);
+		CREATE TABLE ruled (n int);
+		CREATE RULE copy AS ON INSERT TO ruled DO ALSO INSERT INTO log VALUES (NEW.n);
+		CREATE TABLE watched (n int);
+		CREATE FUNCTION note() RETURNS void LANGUAGE sql AS 'INSERT INTO log VALUES (1)';
+		CREATE FUNCTION watch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM note(); RETURN NULL; END';
+		CREATE TRIGGER watch AFTER UPDATE ON watched EXECUTE FUNCTION watch();
+		CREATE VIEW recent AS SELECT * FROM log;
+		CREATE TABLE days (n int) PARTITION BY LIST (n);
+		CREATE TABLE day1 PARTITION OF days FOR VALUES IN (1);
+		CREATE FUNCTION dynamic() RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE ''SELECT 1''; END'`).Close(); err != nil {
+		t.Fatal(err)
+	}
+	c, err := Load(t.Context(), conn, "READ COMMITTED")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func TestWhatAStatementWrites(t *testing.T) {
+	c := catalog(t)
+	for sql, want := range map[string]string{
+		"SELECT * FROM parent FOR UPDATE":                               "",
+		"UPDATE parent SET n = 1 WHERE id = 1":                          "parent",
+		"UPDATE ONLY public.parent p SET (n, id) = (1, 2)":              "child child_id_seq parent",
+		"delete from PARENT":                                            "child child_id_seq parent",
+		`INSERT INTO other."Odd Name" DEFAULT VALUES`:                   "Odd Name shared",
+		"INSERT INTO ruled VALUES (1)":                                  "log ruled",
+		"UPDATE watched SET n = 1":                                      "log watched",
+		"DELETE FROM recent":                                            "log recent",
+		"WITH gone AS (DELETE FROM days RETURNING n) TABLE gone":        "day1 days",
+		"SELECT nextval('public.shared')":                               "shared",
+		"SELECT nextval(:name)":                                         "child_id_seq shared",
+		"DO $$ BEGIN IF true THEN UPDATE log SET n = 1; END IF; END $$": "log",
+		"SELECT 1; INSERT INTO log VALUES (1)":                          "log",
+		"SELECT dynamic()":                                              "unknown",
+		"SELECT * INTO copy FROM log":                                   "unknown",
+		"TRUNCATE log":                                                  "unknown",
+	} {
+		statement := c.Analyse(sql)
+		var names []string
+		for _, relation := range statement.Written {
+			names = append(names, relation.Name)
+		}
+		if slices.Sort(names); statement.Unknown {
+			names = []string{"unknown"}
+		}
+		if got := strings.Join(names, " "); got != want {
+			t.Errorf("%s: writes %q, want %q", sql, got, want)
+		}
+	}
+}
+
+func TestWhichStepsConflict(t *testing.T) {
+	c := catalog(t)
+	// last is the footprint of a worker's last step.
+	last := func(steps string) (f Footprint) {
+		tracker := c.Track(nil)
+		for sql := range strings.SplitSeq(steps, "; ") {
+			if f = tracker.Send(c.Analyse(sql)); sql == "COMMIT" {
+				f = f.Union(tracker.Release())
+			}
+		}
+		return f
+	}
+	for _, test := range []struct {
+		one, other string
+		conflict   bool
+	}{
+		{"TABLE log", "TABLE log", false},
+		{"TABLE log", "INSERT INTO log VALUES (1)", false},
+		{"TABLE recent", "SELECT note(); COMMIT", true},
+		{"TABLE parent", "SELECT note(); COMMIT", false},
+		{"BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE parent", "SELECT note(); COMMIT", true},
+		{"SET default_transaction_isolation = 'serializable'; TABLE log", "BEGIN ISOLATION LEVEL SERIALIZABLE; DELETE FROM log", true},
+		{"INSERT INTO child DEFAULT VALUES", "SELECT FROM parent FOR UPDATE", true},
+		{"TABLE log; COMMIT", "LOCK TABLE parent", true},
+		{"BEGIN", "LOCK TABLE parent", false},
+		{"SELECT pg_advisory_xact_lock(1); COMMIT", "SELECT pg_try_advisory_lock(2)", true},
+	} {
+		if last(test.one).Conflicts(last(test.other)) != test.conflict || last(test.other).Conflicts(last(test.one)) != test.conflict {
+			t.Errorf("%q and %q: want conflict %v", test.one, test.other, test.conflict)
+		}
+	}
+}
