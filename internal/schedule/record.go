@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -112,6 +113,7 @@ func (r *Run) logTurn(p *player, t turn, event *Event) {
 
 func (r *Run) logAnswer(p *player, answer worker.Answer, event *Event) {
 	step := &r.steps[p.entry]
+	step.SQL = cmp.Or(answer.SQL, step.SQL)
 	switch {
 	case p.step.Kind != result.Commit || answer.SQLState != "":
 		step.Tag, step.Rows, step.RowCount = answer.Tag, answer.Rows, answer.RowCount

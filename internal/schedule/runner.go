@@ -132,15 +132,16 @@ func (r *Runner) reset(ctx context.Context, seed uint64) error {
 		}
 	}
 	// This comes first because it drops the workers' temporary tables and their locks.
-	if err := r.stage.Crew.Reset(ctx, seed); err != nil {
-		return err
+	err := r.stage.Crew.Reset(ctx, seed)
+	if err == nil {
+		err = r.restore(ctx)
 	}
-	if err := r.restore(ctx); errors.Is(err, snapshot.ErrSchemaChanged) {
-		if err := r.Rebuild(ctx); err != nil {
-			return err
+	if errors.Is(err, snapshot.ErrSchemaChanged) {
+		if err = r.Rebuild(ctx); err == nil {
+			err = r.stage.Crew.Reset(ctx, seed)
 		}
-		return r.reset(ctx, seed)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return r.equip(ctx)

@@ -79,6 +79,8 @@ type Step struct {
 
 // Answer is what the server said to a step.
 type Answer struct {
+	// SQL replaces the step's, if its values were not known when it was announced.
+	SQL      string
 	Tag      string
 	Rows     []result.Row // at most MaxRows
 	RowCount int64
