@@ -1,0 +1,65 @@
+-- A killed runner takes its job with it
+--
+-- racedemo exercise: job-queue
+--
+-- Each runner takes one waiting job from a queue, writes its payout and marks
+-- it done. Any runner may be killed at any point.
+--
+-- Task: every job ends either done and paid once, or still waiting and unpaid.
+-- Answer "\effect accepted" after finishing one job, or "\effect refused" if
+-- there is none to take. While there is a job for every runner, none may go
+-- idle.
+--
+-- Edit your part, further down. Leave the rest, and the line that names the
+-- exercise, as they are. Then: racedemo workshop grade THIS-FILE
+
+-- @param start_jobs 2  how many jobs are waiting at first
+-- @check workers=2
+-- @crash
+
+-- @setup
+CREATE TABLE jobs (id int PRIMARY KEY, state text NOT NULL);
+CREATE TABLE payouts (job int NOT NULL, runner int NOT NULL);
+INSERT INTO jobs (id, state)
+SELECT n, 'waiting' FROM generate_series(1, :start_jobs) n;
+
+-- @never a job is neither done and paid once, nor waiting and unpaid
+SELECT n AS job, j.state, count(p.job) AS payouts
+FROM generate_series(1, :start_jobs) n
+LEFT JOIN jobs j ON j.id = n LEFT JOIN payouts p ON p.job = n
+GROUP BY n, j.state
+HAVING (coalesce(j.state, ''), count(p.job))
+  NOT IN (('done', 1), ('waiting', 0));
+
+-- @never a runner's answer disagrees with the jobs that it paid
+SELECT e.worker AS runner, e.name AS answer, count(p.job) AS paid
+FROM effects e
+LEFT JOIN payouts p ON p.runner = e.worker AND p.job BETWEEN 1 AND :start_jobs
+WHERE e.name IN ('accepted', 'refused')
+GROUP BY e.worker, e.name HAVING count(p.job) <> (e.name = 'accepted')::int;
+
+-- @never runners go idle although there are jobs for them
+SELECT count(*) AS idle, :start_jobs AS jobs FROM effects WHERE name = 'refused'
+HAVING count(*) > greatest(:workers - :start_jobs, 0);
+
+-- @never a worker that did not crash gives no answer, or one gives two
+SELECT :workers AS workers, count(*) AS answers
+FROM effects WHERE name IN ('accepted', 'refused')
+HAVING count(DISTINCT worker) < greatest(:workers - 1, count(*));
+
+-- ========================== YOUR PART STARTS HERE ===========================
+-- @strategy mine
+-- @setup
+-- Constraints, indexes, columns and functions go here, if you need any.
+
+-- @session runner
+SELECT id AS job FROM jobs WHERE state = 'waiting' ORDER BY id LIMIT 1 \gset
+\if :job IS NOT NULL
+  UPDATE jobs SET state = 'running' WHERE id = :job;
+  INSERT INTO payouts (job, runner) VALUES (:job, :worker);
+  UPDATE jobs SET state = 'done' WHERE id = :job;
+  \effect accepted
+\else
+  \effect refused
+\endif
+-- =========================== YOUR PART ENDS HERE ============================

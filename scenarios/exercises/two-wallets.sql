@@ -1,0 +1,66 @@
+-- Two friends pay each other and deadlock
+--
+-- racedemo exercise: two-wallets
+--
+-- A payment locks the sender's wallet, so that its balance cannot change
+-- between the check and the write. That stopped the overdrafts. Now payments in
+-- opposite directions sometimes fail.
+--
+-- Task: get rid of the error without bringing overdrafts back. Answer "\effect
+-- accepted", or "\effect refused" only when the sender has too little.
+--
+-- Edit your part, further down. Leave the rest, and the line that names the
+-- exercise, as they are. Then: racedemo workshop grade THIS-FILE
+
+-- @param amount 30          the size of each payment
+-- @param senders 2          1: wallet 1 sends them all; 2: the two take turns
+-- @param start_balance 100  what each wallet holds at first
+-- @check workers=2
+
+-- @setup
+CREATE TABLE wallets (id int PRIMARY KEY, balance int NOT NULL);
+INSERT INTO wallets (id, balance)
+VALUES (1, :start_balance), (2, :start_balance);
+
+-- @never a wallet is overdrawn
+SELECT w.id AS wallet, w.balance FROM wallets w WHERE w.balance < 0;
+
+-- @never a balance disagrees with the accepted payments
+SELECT n AS wallet, w.balance, due.expected
+FROM generate_series(1, 2) n LEFT JOIN wallets w ON w.id = n, LATERAL (
+  SELECT :start_balance + :amount * coalesce(sum(
+    CASE 1 + (worker - 1) % :senders WHEN n THEN -1 ELSE 1 END), 0) AS expected
+  FROM effects WHERE name = 'accepted') due
+WHERE w.balance IS DISTINCT FROM due.expected;
+
+-- @never a payment is refused although the sender has enough
+SELECT e.worker, w.id AS wallet, w.balance
+FROM effects e JOIN wallets w ON w.id = 1 + (e.worker - 1) % :senders
+WHERE e.name = 'refused' AND w.balance >= :amount;
+
+-- @never a request gets no answer, or more than one
+SELECT w AS worker, count(e.name) AS answers
+FROM generate_series(1, :workers) w
+LEFT JOIN effects e ON e.worker = w AND e.name IN ('accepted', 'refused')
+GROUP BY w HAVING count(e.name) <> 1;
+
+-- ========================== YOUR PART STARTS HERE ===========================
+-- @strategy mine
+-- @setup
+-- Constraints, indexes, columns and functions go here, if you need any.
+
+-- @session payment
+\set sender 1 + (:worker - 1) % :senders
+\set receiver 3 - :sender
+BEGIN;
+SELECT balance FROM wallets WHERE id = :sender FOR UPDATE \gset
+\if :balance >= :amount
+  UPDATE wallets SET balance = balance - :amount WHERE id = :sender;
+  UPDATE wallets SET balance = balance + :amount WHERE id = :receiver;
+  COMMIT;
+  \effect accepted
+\else
+  ROLLBACK;
+  \effect refused
+\endif
+-- =========================== YOUR PART ENDS HERE ============================
