@@ -1,43 +1,41 @@
 -- Two checkouts each wait for a lock that the other holds.
 --
--- Each shopper locks the products in a cart, lowers their stock and pays. Some
--- filled their carts in the opposite order. PostgreSQL finds the cycle after
--- deadlock_timeout, a second by default, and ends one transaction with error
--- 40P01. The data stays right, but that shopper's checkout fails.
+-- Each shopper buys two items. Lowering a product's stock locks its row until
+-- COMMIT, and some carts list the products in the opposite order. PostgreSQL
+-- finds the cycle after deadlock_timeout, a second by default, and ends one
+-- transaction with error 40P01. The data stays right, but that checkout fails.
 
 -- @setup
 \i schema.sql
 -- Four shoppers want each pair of products: (1, 2), (2, 1), (1, 2), (2, 1).
-CREATE TABLE carts (id int PRIMARY KEY, a int, b int, paid boolean);
+CREATE TABLE carts (id int PRIMARY KEY, a int, b int);
 INSERT INTO carts
-SELECT n + 1, n / 4 * 2 + 1 + n % 2, n / 4 * 2 + 2 - n % 2, false
+SELECT n + 1, n / 4 * 2 + 1 + n % 2, n / 4 * 2 + 2 - n % 2
 FROM generate_series(0, :workers - 1) AS n;
 INSERT INTO products (id, stock)
 SELECT generate_series(1, max(greatest(a, b))), 1000000 FROM carts;
 
 -- @never a checkout fails
-SELECT count(*) FILTER (WHERE NOT paid) AS failed, count(*) AS "of"
-FROM carts HAVING NOT bool_and(paid);
+SELECT sum(1000000 - stock) / 2 AS checkouts, :workers AS "of" FROM products
+HAVING sum(1000000 - stock) / 2 < :workers;
 
 -- @show
-SELECT count(*) AS paid FROM carts WHERE paid;
+SELECT sum(1000000 - stock) / 2 AS checkouts FROM products;
 
 -- @strategy opposite-order
 -- One shopper holds product 1 and wants 2, while another holds 2 and wants 1.
 -- Neither can go on until PostgreSQL ends one of them.
 --
--- Plain UPDATEs take row locks too, and deadlock in the same way.
+-- SELECT ... FOR UPDATE and conditional UPDATEs deadlock in the same way.
 --
--- Laravel: a foreach over the cart that calls lockForUpdate() on each product.
+-- Laravel: a foreach over the cart that calls decrement() or lockForUpdate().
 -- @expect broken
 -- @session shopper
 SELECT a, b FROM carts WHERE id = :worker \gset
 BEGIN;
-SELECT stock FROM products WHERE id = :a FOR UPDATE;
+UPDATE products SET stock = stock - 1 WHERE id = :a;
 \sleep 10 ms
-SELECT stock FROM products WHERE id = :b FOR UPDATE;
-UPDATE products SET stock = stock - 1 WHERE id IN (:a, :b);
-UPDATE carts SET paid = true WHERE id = :worker;
+UPDATE products SET stock = stock - 1 WHERE id = :b;
 COMMIT;
 
 -- @strategy sorted
@@ -52,11 +50,9 @@ COMMIT;
 -- @session shopper
 SELECT least(a, b) AS a, greatest(a, b) AS b FROM carts WHERE id = :worker \gset
 BEGIN;
-SELECT stock FROM products WHERE id = :a FOR UPDATE;
+UPDATE products SET stock = stock - 1 WHERE id = :a;
 \sleep 10 ms
-SELECT stock FROM products WHERE id = :b FOR UPDATE;
-UPDATE products SET stock = stock - 1 WHERE id IN (:a, :b);
-UPDATE carts SET paid = true WHERE id = :worker;
+UPDATE products SET stock = stock - 1 WHERE id = :b;
 COMMIT;
 
 -- @strategy order-by
@@ -73,14 +69,14 @@ COMMIT;
 SELECT a, b FROM carts WHERE id = :worker \gset
 BEGIN;
 SELECT stock FROM products WHERE id IN (:a, :b) ORDER BY id FOR UPDATE;
+UPDATE products SET stock = stock - 1 WHERE id = :a;
 \sleep 10 ms
-UPDATE products SET stock = stock - 1 WHERE id IN (:a, :b);
-UPDATE carts SET paid = true WHERE id = :worker;
+UPDATE products SET stock = stock - 1 WHERE id = :b;
 COMMIT;
 
 -- @strategy retry
 -- The deadlocks still happen, but each victim runs its whole transaction
--- again, so every cart is paid in the end.
+-- again, so every checkout succeeds in the end.
 --
 -- Keep it as a net under a fixed order. It is no cure: each deadlock first
 -- stalls both sides for deadlock_timeout.
@@ -92,11 +88,9 @@ COMMIT;
 -- @retry 40P01
 SELECT a, b FROM carts WHERE id = :worker \gset
 BEGIN;
-SELECT stock FROM products WHERE id = :a FOR UPDATE;
+UPDATE products SET stock = stock - 1 WHERE id = :a;
 \sleep 10 ms
-SELECT stock FROM products WHERE id = :b FOR UPDATE;
-UPDATE products SET stock = stock - 1 WHERE id IN (:a, :b);
-UPDATE carts SET paid = true WHERE id = :worker;
+UPDATE products SET stock = stock - 1 WHERE id = :b;
 COMMIT;
 
 -- @strategy child-first
@@ -104,7 +98,7 @@ COMMIT;
 -- Two shoppers both hold one, and each one's FOR UPDATE waits for the other's.
 --
 -- This takes one row and the same code on both sides, so no sorting can cure
--- it. From here on each shopper buys a single product.
+-- it. From here on each shopper buys two of a single product.
 --
 -- Laravel: Order::create(...), and then lockForUpdate() on its product.
 -- @expect broken
@@ -114,8 +108,7 @@ BEGIN;
 INSERT INTO orders (product_id) VALUES (:product);
 \sleep 10 ms
 SELECT stock FROM products WHERE id = :product FOR UPDATE;
-UPDATE products SET stock = stock - 1 WHERE id = :product;
-UPDATE carts SET paid = true WHERE id = :worker;
+UPDATE products SET stock = stock - 2 WHERE id = :product;
 COMMIT;
 
 -- @strategy lock-first
@@ -130,8 +123,7 @@ BEGIN;
 SELECT stock FROM products WHERE id = :product FOR UPDATE;
 \sleep 10 ms
 INSERT INTO orders (product_id) VALUES (:product);
-UPDATE products SET stock = stock - 1 WHERE id = :product;
-UPDATE carts SET paid = true WHERE id = :worker;
+UPDATE products SET stock = stock - 2 WHERE id = :product;
 COMMIT;
 
 -- @strategy no-key-update
@@ -149,6 +141,5 @@ BEGIN;
 INSERT INTO orders (product_id) VALUES (:product);
 \sleep 10 ms
 SELECT stock FROM products WHERE id = :product FOR NO KEY UPDATE;
-UPDATE products SET stock = stock - 1 WHERE id = :product;
-UPDATE carts SET paid = true WHERE id = :worker;
+UPDATE products SET stock = stock - 2 WHERE id = :product;
 COMMIT;

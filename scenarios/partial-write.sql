@@ -1,7 +1,7 @@
 -- A failure halfway leaves half of the work saved.
 --
--- Resolving a ticket takes three writes: mark it, record the resolution and
--- lower the expert's workload. Each agent resolves a ticket of their own, so
+-- Resolving a ticket takes three writes: lower its expert's workload, mark it
+-- resolved and record the resolution. Each agent has a ticket of their own, so
 -- there is no race. One agent's process is killed, or the code throws, and the
 -- three writes must still be all or nothing.
 
@@ -15,33 +15,35 @@ SELECT 1, 1 FROM generate_series(1, :workers);
 
 -- @never the three writes disagree
 SELECT * FROM (
-  SELECT (SELECT count(*) FROM tickets WHERE status = 'resolved') AS resolved,
-         (SELECT count(*) FROM resolutions) AS recorded,
-         :workers - workload AS "workload fell"
+  SELECT :workers - workload AS "workload fell",
+         (SELECT count(*) FROM tickets WHERE status = 'resolved') AS resolved,
+         (SELECT count(*) FROM resolutions) AS recorded
   FROM experts
 ) AS counts WHERE resolved <> recorded OR resolved <> "workload fell";
 
 -- @never more tickets stay open than the failures explain
-SELECT count(*) AS "odd tickets open", 1 AS "killed at most" FROM tickets
-WHERE status = 'open' AND id % 2 = 1 HAVING count(*) > 1;
+SELECT count(*) AS "open with no exception", 1 AS "killed at most"
+FROM tickets WHERE status = 'open' AND id % 2 = 1 HAVING count(*) > 1;
 
 -- @show
-SELECT count(*) AS "open tickets", (SELECT workload FROM experts) AS workload
-FROM tickets WHERE status = 'open';
+SELECT :workers - workload AS "workload fell",
+       (SELECT count(*) FROM resolutions) AS recorded
+FROM experts;
 
 -- @strategy three-commits
 -- With no transaction each write commits by itself. An agent who dies between
--- two of them leaves a resolved ticket that still counts as work.
+-- two of them leaves the workload lowered, and no record of why.
 --
 -- Laravel: three calls to save() with no DB::transaction. Rails and Django also
 -- commit each save by default.
 -- @expect broken
 -- @crash
 -- @session agent
-UPDATE tickets SET status = 'resolved' WHERE id = :worker AND status = 'open';
+UPDATE experts SET workload = workload - 1 WHERE id =
+  (SELECT expert_id FROM tickets WHERE id = :worker AND status = 'open');
 \if :ROW_COUNT = 1
+  UPDATE tickets SET status = 'resolved' WHERE id = :worker;
   INSERT INTO resolutions VALUES (:worker);
-  UPDATE experts SET workload = workload - 1 WHERE id = 1;
 \endif
 
 -- @strategy swallowed-error
@@ -57,11 +59,12 @@ UPDATE tickets SET status = 'resolved' WHERE id = :worker AND status = 'open';
 -- The mailer throws for every even-numbered ticket.
 \set throws :worker % 2 = 0
 BEGIN;
-UPDATE tickets SET status = 'resolved' WHERE id = :worker AND status = 'open';
+UPDATE experts SET workload = workload - 1 WHERE id =
+  (SELECT expert_id FROM tickets WHERE id = :worker AND status = 'open');
 \if :ROW_COUNT = 1
-  INSERT INTO resolutions VALUES (:worker);
+  UPDATE tickets SET status = 'resolved' WHERE id = :worker;
   \if NOT :throws
-    UPDATE experts SET workload = workload - 1 WHERE id = 1;
+    INSERT INTO resolutions VALUES (:worker);
   \endif
 \endif
 COMMIT;
@@ -81,15 +84,16 @@ COMMIT;
 -- The mailer throws for every even-numbered ticket.
 \set throws :worker % 2 = 0
 BEGIN;
-UPDATE tickets SET status = 'resolved' WHERE id = :worker AND status = 'open';
+UPDATE experts SET workload = workload - 1 WHERE id =
+  (SELECT expert_id FROM tickets WHERE id = :worker AND status = 'open');
 \if :ROW_COUNT = 0
   COMMIT;
 \else
-  INSERT INTO resolutions VALUES (:worker);
+  UPDATE tickets SET status = 'resolved' WHERE id = :worker;
   \if :throws
     ROLLBACK;
   \else
-    UPDATE experts SET workload = workload - 1 WHERE id = 1;
+    INSERT INTO resolutions VALUES (:worker);
     COMMIT;
   \endif
 \endif
