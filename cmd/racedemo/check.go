@@ -15,11 +15,13 @@ matter, on the real database. Each strategy comes out safe, broken (with the
 simplest failing timeline) or inconclusive (time ran out).`,
 		Example: `  racedemo check oversell
   racedemo check anomalies --isolation all
-  racedemo check bug.sql --workers 3 --strategy fixed`,
+  racedemo check bug.sql --workers 3 --strategy fixed
+  racedemo check shop.sql -- php checkout.php
+  racedemo check shop.sql --serve 'node app.js' -- curl -fsS '$RACEDEMO_URL'`,
 		Args:              someRaces,
 		ValidArgsFunction: completeRace,
 	}
-	f := allFlags(command, result.Check, firstRace)
-	command.RunE = func(_ *cobra.Command, args []string) error { return f.report(t, args, nil, nil) }
+	f := allFlags(command, result.Check, firstRace).withProgram()
+	command.RunE = func(_ *cobra.Command, args []string) error { return f.report(t, f.races(args), nil, nil) }
 	return command
 }

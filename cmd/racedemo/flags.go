@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"racedemo/internal/engine"
+	"racedemo/internal/program"
 	"racedemo/internal/race"
 	"racedemo/internal/result"
 )
@@ -30,6 +31,7 @@ type flags struct {
 	dsn        string
 	json       bool
 	html       string
+	program    program.Spec
 }
 
 func newFlags(command *cobra.Command, mode result.Mode) *flags {
@@ -88,7 +90,7 @@ func (f *flags) serverDSN() string {
 // request is what the flags ask of a race.
 func (f *flags) request(t *terminal, file *race.File) (engine.Request, error) {
 	request := engine.Request{
-		Mode: f.mode, File: file, Strategies: f.strategies, Workers: f.workers,
+		Mode: f.mode, File: file, Strategies: f.strategies, Workers: f.workers, Program: f.program,
 		Sets: map[string]string{}, Seed: f.seed, Timeout: f.timeout, Progress: t.progress.Set,
 	}
 	if !f.command.Flags().Changed("seed") {

@@ -34,7 +34,7 @@ Check also prints marks that pause a statement part-way, such as 1p2.`,
 	}
 	text := command.Flags().String("schedule", "", "the order of steps, as `MARKS` such as 1,2,1,2")
 	step := command.Flags().Bool("step", false, "wait for a key between steps")
-	f := allFlags(command, result.Replay, firstRace)
+	f := allFlags(command, result.Replay, firstRace).withProgram()
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		if !command.Flags().Changed("schedule") {
 			return errors.New("replay needs a schedule, as in --schedule 1,2,1,2\nracedemo check prints the one that breaks")
@@ -49,7 +49,7 @@ Check also prints marks that pause a statement part-way, such as 1p2.`,
 				return render.Stepwise(t.out, report, t.style, t.keyWaiter(command.Context()))
 			}
 		}
-		return f.report(t, args, func(request *engine.Request) { request.Schedule = marks }, draw)
+		return f.report(t, f.races(args), func(request *engine.Request) { request.Schedule = marks }, draw)
 	}
 	return command
 }

@@ -16,7 +16,7 @@ leave in the database. It depends on timing, so "held" proves nothing; check doe
 		Args:              someRaces,
 		ValidArgsFunction: completeRace,
 	}
-	f := allFlags(command, result.Run, firstRace)
-	command.RunE = func(_ *cobra.Command, args []string) error { return f.report(t, args, nil, nil) }
+	f := allFlags(command, result.Run, firstRace).withProgram()
+	command.RunE = func(_ *cobra.Command, args []string) error { return f.report(t, f.races(args), nil, nil) }
 	return command
 }

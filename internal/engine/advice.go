@@ -26,6 +26,9 @@ func (j *Job) notes(server *db.Server, results []result.Result) []string {
 			notes = append(notes, text)
 		}
 	}
+	for _, text := range j.programNotes {
+		note(text)
+	}
 	for _, found := range results {
 		if found.Load == nil {
 			continue
@@ -64,7 +67,7 @@ func (j *Job) replayCommand(trial stage.Trial, timeline *result.Timeline) string
 	if len(j.File.Strategies) > 1 {
 		words = append(words, "--strategy", trial.Strategy.Name)
 	}
-	if trial.Workers != checkWorkers(j.File, trial.Strategy) {
+	if trial.Workers != j.checkWorkers(trial.Strategy) {
 		words = append(words, "--workers", strconv.Itoa(trial.Workers))
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Sets)) {
@@ -85,5 +88,5 @@ func isolationFlag(isolation result.Isolation) []string {
 }
 
 func (j *Job) command(words []string) string {
-	return "racedemo " + shellescape.QuoteCommand(words)
+	return "racedemo " + shellescape.QuoteCommand(append(words, j.Program.Words()...))
 }

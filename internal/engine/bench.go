@@ -55,7 +55,7 @@ func (j *Job) glance(ctx context.Context, trial stage.Trial) (result.Result, err
 	if trial.Params, err = j.File.Values(j.File.Check, nil); err != nil {
 		return result.Result{}, err
 	}
-	trial.Workers, trial.Hire = min(checkWorkers(j.File, trial.Strategy), schedule.MaxWorkers), sessions(false)
+	trial.Workers, trial.Hire = min(j.checkWorkers(trial.Strategy), schedule.MaxWorkers), sessions(false)
 	ctx, cancel := context.WithTimeoutCause(ctx, glance, worker.Unsure("the glance is over"))
 	defer cancel()
 	j.glances[key], err = search.Search(ctx, trial, search.Options{Seed: 1, Lanes: lanes()})

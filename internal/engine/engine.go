@@ -37,7 +37,7 @@ func (j *Job) Run(ctx context.Context, server *db.Server) (result.Report, error)
 	return report, nil
 }
 
-func (j *Job) try(ctx context.Context, trial stage.Trial) (found result.Result, err error) {
+func (j *Job) try(ctx context.Context, trial stage.Trial) (result.Result, error) {
 	if j.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, j.Timeout+j.Duration,
@@ -46,6 +46,14 @@ func (j *Job) try(ctx context.Context, trial stage.Trial) (found result.Result, 
 	}
 	began := time.Now()
 	j.progress(trial, "setting up")
+	found, err := j.perform(ctx, trial)
+	if j.stepped() {
+		found.Seconds = time.Since(began).Seconds()
+	}
+	return j.Label(trial, found), err
+}
+
+func (j *Job) measure(ctx context.Context, trial stage.Trial) (found result.Result, err error) {
 	switch j.Mode {
 	case result.Run:
 		found, err = free.Run(ctx, trial, free.Options{Seed: j.Seed, Progress: func(ended int) {
@@ -58,10 +66,7 @@ func (j *Job) try(ctx context.Context, trial stage.Trial) (found result.Result, 
 	case result.Bench:
 		found, err = j.bench(ctx, trial)
 	}
-	if j.stepped() {
-		found.Seconds = time.Since(began).Seconds()
-	}
-	return j.Label(trial, found), err
+	return found, err
 }
 
 // Label says which trial a result belongs to, and how to replay its timeline.
@@ -76,9 +81,16 @@ func (j *Job) Label(trial stage.Trial, found result.Result) result.Result {
 
 // Search checks one trial.
 func (j *Job) Search(ctx context.Context, trial stage.Trial) (result.Result, error) {
-	return search.Search(ctx, trial, search.Options{Seed: j.Seed, Lanes: lanes(), Polish: polish, Progress: func(done, left int) {
+	options := search.Options{Seed: j.Seed, Lanes: lanes(), Polish: polish, Progress: func(done, left int) {
 		j.progress(trial, fmt.Sprintf("%d schedules run, at least %d to go", done, left))
-	}})
+	}}
+	if j.racesProgram() {
+		options.Polish = programPolish
+	}
+	if j.racesProgram() || j.Program.Prepare != "" {
+		options.Lanes = 1 // two copies of a program could share files, ports or caches
+	}
+	return search.Search(ctx, trial, options)
 }
 
 func (j *Job) replay(ctx context.Context, trial stage.Trial) (result.Result, error) {

@@ -11,6 +11,7 @@ import (
 
 	"racedemo/db"
 	"racedemo/internal/expr"
+	"racedemo/internal/program"
 	"racedemo/internal/race"
 	"racedemo/internal/result"
 	"racedemo/internal/schedule"
@@ -40,6 +41,7 @@ type Request struct {
 	Timeout    time.Duration // for each trial; 0 is none
 	Duration   time.Duration // of a bench
 	Schedule   schedule.Schedule
+	Program    program.Spec // its commands, if it has any, replace the sessions
 	// Progress, if set, hears what is going on.
 	Progress func(text string)
 }
@@ -50,6 +52,8 @@ type Job struct {
 	strategies []*race.Strategy
 	params     map[string]expr.Value
 	glances    map[glanced]result.Result
+
+	programNotes []string
 }
 
 // New checks a request.
@@ -67,6 +71,9 @@ func New(request Request) (*Job, error) {
 	}
 	if len(j.Isolations) == 0 {
 		j.Isolations = []result.Isolation{result.ReadCommitted}
+	}
+	if err := j.adopt(); err != nil {
+		return nil, err
 	}
 	for _, strategy := range j.strategies {
 		if err := j.vet(strategy); err != nil {
@@ -89,7 +96,7 @@ func (j *Job) size() race.Size {
 }
 
 func (j *Job) vet(strategy *race.Strategy) error {
-	if len(strategy.Sessions) == 0 {
+	if len(strategy.Sessions) == 0 && !j.racesProgram() {
 		return strategy.Pos.Errorf("there is no @session, so the workers have nothing to do\n" +
 			"add one, or name a program to race: racedemo check FILE -- COMMAND")
 	}
@@ -103,6 +110,9 @@ func (j *Job) vet(strategy *race.Strategy) error {
 	for _, workers := range j.workers(strategy) {
 		if workers < 1 || workers > most {
 			return fmt.Errorf("%s takes from 1 to %d workers, not %d", j.Mode, most, workers)
+		}
+		if commands := len(j.Program.Commands); workers < commands {
+			return fmt.Errorf("%d commands need at least %d workers, not %d", commands, commands, workers)
 		}
 	}
 	return nil
@@ -119,7 +129,7 @@ func (j *Job) workers(strategy *race.Strategy) []int {
 	case j.Mode == result.Bench:
 		return []int{benchWorkers}
 	}
-	workers := checkWorkers(j.File, strategy)
+	workers := j.checkWorkers(strategy)
 	for _, mark := range j.Schedule {
 		if mark.Worker <= schedule.MaxWorkers && j.File.Check.Workers == 0 {
 			workers = max(workers, mark.Worker)
@@ -129,16 +139,19 @@ func (j *Job) workers(strategy *race.Strategy) []int {
 }
 
 // checkWorkers never leaves a session out: a race needs all its sides.
-func checkWorkers(file *race.File, strategy *race.Strategy) int {
-	workers := file.Check.Workers
+func (j *Job) checkWorkers(strategy *race.Strategy) int {
+	workers := j.File.Check.Workers
 	if workers == 0 {
 		workers = 2
 	}
-	return max(workers, len(strategy.Sessions))
+	return max(workers, len(strategy.Sessions), len(j.Program.Commands))
 }
 
 // Connections is how many the job would like at once.
 func (j *Job) Connections() int {
+	if j.racesProgram() {
+		return programConnections
+	}
 	most := 0
 	for _, strategy := range j.strategies {
 		most = max(most, slices.Max(j.workers(strategy)))

@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"racedemo/internal/program"
+	"racedemo/internal/race"
+	"racedemo/internal/result"
+	"racedemo/internal/stage"
+)
+
+const (
+	// programPolish is small because each schedule costs a start of every process.
+	programPolish = 4
+	// programConnections leaves room for a pool, or for processes with several connections each.
+	programConnections = 150
+)
+
+func (j *Job) racesProgram() bool { return len(j.Program.Commands) > 0 }
+
+// adopt fits the strategies to a program. Their sessions do not run, so what the
+// file says of those is dropped, and unless asked for more, one strategy is enough.
+func (j *Job) adopt() error {
+	if err := j.Program.Vet(); err != nil || !j.racesProgram() {
+		return err
+	}
+	if len(j.Strategies) == 0 && len(j.strategies[0].Sessions) > 0 {
+		j.strategies = j.strategies[:1]
+	}
+	var adopted []*race.Strategy
+	for _, strategy := range j.strategies {
+		if strategy.Crash && j.Program.Serve != "" {
+			return strategy.Pos.Errorf("@crash cannot be used with --serve: one request cannot be killed without the others")
+		}
+		own := *strategy
+		if len(own.Sessions) > 0 {
+			own.Sessions, own.About, own.Expect = nil, "", ""
+		}
+		adopted = append(adopted, &own)
+	}
+	j.strategies = adopted
+	return nil
+}
+
+// perform carries out a trial with whatever programs the request names.
+func (j *Job) perform(ctx context.Context, trial stage.Trial) (result.Result, error) {
+	p := program.New(program.Options{
+		Spec: j.Program, Stepped: j.stepped(), Patience: cmp.Or(j.Timeout, time.Minute) / 2,
+		Progress: func(text string) { j.progress(trial, text) },
+	})
+	if j.Program.Prepare != "" {
+		trial.Prepare = p.Migrate
+	}
+	if j.racesProgram() {
+		trial.Hire = p.Hire
+	}
+	for {
+		if found, err := j.measure(ctx, trial); !errors.Is(err, program.ErrAgain) {
+			j.programNotes = append(j.programNotes, p.Qualify(&found)...)
+			return found, err
+		}
+	}
+}

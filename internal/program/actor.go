@@ -1,0 +1,165 @@
+package program
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"racedemo/internal/proxy"
+	"racedemo/internal/worker"
+)
+
+// grace is how long a worker's connections get to finish once its process has exited.
+const grace = time.Second
+
+// actor is one worker in one run: a process, and the calls made on its behalf.
+// All that it tells its pacer comes from one goroutine.
+type actor struct {
+	crew    *crew
+	number  int
+	pacer   worker.Pacer
+	door    *proxy.Proxy
+	process *process
+
+	alone    bool          // this is its run alone
+	patience time.Duration // how long it may be silent; 0 is no limit
+	linger   time.Duration // how long to wait for more SQL after its process has exited
+
+	inbox   chan *request
+	pending atomic.Int32  // the calls that wait for an answer
+	gone    chan struct{} // closed when it takes no more
+
+	lines   []*line
+	told    map[string]bool // the settings that the pacer has heard of
+	history history
+	sources []string
+	failure worker.Answer // the SQL error that it has not got past
+}
+
+// accepts reports whether the actor is to take a call. It takes one at a time,
+// so a second, which might be what the first is waiting for, goes straight
+// through unless the scheduler has to see it.
+func (a *actor) accepts() bool {
+	if a.pending.Add(1) == 1 {
+		return true
+	}
+	a.crew.missed(a.who() + " uses two connections at once, so not every order of its statements can be tried")
+	if a.crew.Stepped && !a.alone {
+		return true
+	}
+	a.pending.Add(-1)
+	return false
+}
+
+// submit lends a line to the actor, and reports whether its request was carried out.
+func (a *actor) submit(r *request) bool {
+	r.done = make(chan struct{})
+	select {
+	case a.inbox <- r:
+	case <-a.gone:
+		if r.Call != nil {
+			a.crew.missed(a.late())
+		}
+		return false
+	}
+	select {
+	case <-r.done:
+	case <-a.gone:
+	}
+	return closed(r.done)
+}
+
+func closed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+func (a *actor) who() string {
+	if a.crew.app != nil {
+		return "the application"
+	}
+	return a.crew.shown(a.number)
+}
+
+func (a *actor) late() string {
+	if a.crew.app != nil {
+		return "the application sends SQL outside its requests, as a background job does, and that cannot be scheduled"
+	}
+	return a.who() + " still has SQL under way when it exits, and that cannot be scheduled"
+}
+
+// act takes the worker's calls until it has ended.
+func (a *actor) act(ctx context.Context) error {
+	r, err := a.next(ctx)
+	for r != nil && err == nil {
+		var following *request
+		if following, err = a.take(ctx, r); following == nil && err == nil {
+			following, err = a.next(ctx)
+		}
+		r = following
+	}
+	return err
+}
+
+// next waits for the worker's next request. At the worker's end there is none.
+func (a *actor) next(ctx context.Context) (*request, error) {
+	defer a.crew.app.yield(a)
+	exited := a.process.exited
+	var timeout <-chan time.Time
+	if a.patience > 0 {
+		timeout = time.After(a.patience)
+	}
+	for {
+		select {
+		case r := <-a.inbox:
+			return r, nil
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-exited:
+			wait := a.afterExit()
+			if wait == 0 {
+				return nil, nil
+			}
+			exited, timeout = nil, time.After(wait)
+		case <-timeout:
+			if exited == nil {
+				return nil, nil
+			}
+			return nil, a.stalled()
+		}
+	}
+}
+
+// afterExit is how long more SQL may yet come.
+func (a *actor) afterExit() time.Duration {
+	if a.holding((*line).holds) {
+		return grace
+	}
+	if a.crew.app == nil && !a.process.family.alive() || a.process.err != nil && a.alone {
+		return 0
+	}
+	return max(a.linger, 2*time.Duration(a.crew.lateBy.Load()))
+}
+
+func (a *actor) holding(holds func(*line) bool) bool {
+	return slices.ContainsFunc(a.lines, func(l *line) bool { return l.owner.Load() == a && holds(l) })
+}
+
+func (a *actor) stalled() error {
+	silence := a.patience.Round(100 * time.Millisecond)
+	switch {
+	case a.alone:
+		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database: run alone, it neither sent SQL nor ended for %s",
+			a.crew.shown(a.number), silence))
+	case a.crew.app != nil && len(a.sources) == 0:
+		return worker.Unsure(a.crew.app.full())
+	}
+	return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database, such as a lock that another worker holds: "+
+		"it neither sent SQL nor ended for %s", a.who(), silence))
+}

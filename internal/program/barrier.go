@@ -1,0 +1,81 @@
+package program
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"racedemo/internal/worker"
+)
+
+// poolFull is how long without a new request it takes to believe that an
+// application is serving as many as it can.
+const poolFull = 300 * time.Millisecond
+
+// barrier holds the workers of a free run at their first statements, and
+// releases them together. Processes start too unevenly to meet otherwise.
+type barrier struct {
+	crew *crew
+	open chan struct{}
+
+	mutex   sync.Mutex
+	arrived int
+	timer   *time.Timer
+}
+
+func newBarrier(c *crew) *barrier { return &barrier{crew: c, open: make(chan struct{})} }
+
+func (b *barrier) arrive() {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if b.timer != nil {
+		b.timer.Stop()
+	}
+	// The rest may be waiting for those that are held, so the wait has an end.
+	wait := b.crew.stall()
+	switch b.arrived++; {
+	case b.arrived >= b.crew.Seats():
+		wait = 0
+	case b.arrived > 1 && b.crew.app != nil:
+		wait = poolFull
+	}
+	b.timer = time.AfterFunc(wait, b.release)
+}
+
+func (b *barrier) release() {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if closed(b.open) {
+		return
+	}
+	if b.arrived == 1 && b.crew.Seats() > 1 {
+		reason := "the workers could not overlap: while one was held at its first statement, the others stalled on something outside the database"
+		if b.crew.app != nil {
+			reason = oneAtATime
+		}
+		b.crew.suspect(reason)
+	}
+	close(b.open)
+}
+
+// seat is a pacer that waits at the barrier.
+type seat struct {
+	worker.Pacer
+	ctx    context.Context
+	open   <-chan struct{}
+	arrive func()
+}
+
+func (b *barrier) seat(ctx context.Context, pacer worker.Pacer) *seat {
+	return &seat{Pacer: pacer, ctx: ctx, open: b.open, arrive: sync.OnceFunc(b.arrive)}
+}
+
+func (s *seat) Await(step worker.Step) (bool, error) {
+	s.arrive()
+	select {
+	case <-s.open:
+		return s.Pacer.Await(step)
+	case <-s.ctx.Done():
+		return false, context.Cause(s.ctx)
+	}
+}

@@ -1,0 +1,142 @@
+package program
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// process is a command with everything that it starts. None of them outlives racedemo.
+type process struct {
+	family         *family
+	stdout, stderr output
+	password       string
+	reading        sync.WaitGroup
+	killing        sync.Once
+
+	exited  chan struct{}
+	err     error // why it failed; set before exited is closed, like endedAt
+	endedAt time.Time
+}
+
+func (p *Program) start(command *exec.Cmd, env environment) (*process, error) {
+	started := &process{password: p.password, exited: make(chan struct{})}
+	// With pipes of our own, the command has ended when it exits, even if a child keeps them open.
+	for stream, kept := range map[*io.Writer]*output{&command.Stdout: &started.stdout, &command.Stderr: &started.stderr} {
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			return nil, err
+		}
+		defer writer.Close()
+		*stream = writer
+		started.reading.Go(func() {
+			defer reader.Close()
+			_, _ = io.Copy(kept, reader) // any error is the end of the output
+		})
+	}
+	command.Env = env.list()
+	var err error
+	if started.family, err = startFamily(command); err != nil {
+		return nil, fmt.Errorf("cannot run %s: %w", command.Args[0], err)
+	}
+	go func() {
+		started.err, started.endedAt = command.Wait(), time.Now()
+		close(started.exited)
+	}()
+	return started, nil
+}
+
+func (p *process) ended() bool { return closed(p.exited) }
+
+// kill ends the process and its children.
+func (p *process) kill() {
+	p.killing.Do(func() {
+		p.family.kill()
+		<-p.exited
+		read := make(chan struct{})
+		go func() {
+			p.reading.Wait()
+			close(read)
+		}()
+		select {
+		case <-read:
+		case <-time.After(time.Second): // a child has left the family, and holds the pipes
+		}
+	})
+}
+
+// report ends the process, and gives what it printed.
+func (p *process) report() string {
+	p.kill()
+	return p.printed()
+}
+
+// printed is the error output so far, or else the other output: PHP prints its errors there.
+func (p *process) printed() string {
+	text := p.stderr.text()
+	if strings.TrimSpace(text) == "" {
+		text = p.stdout.text()
+	}
+	return excerpt(hide(text, p.password))
+}
+
+func hide(text, password string) string { return strings.ReplaceAll(text, password, "********") }
+
+// output keeps the end of a stream.
+type output struct {
+	mutex sync.Mutex
+	bytes []byte
+	cut   bool
+}
+
+func (o *output) Write(bytes []byte) (int, error) {
+	const kept = 64 << 10
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if o.bytes = append(o.bytes, bytes...); len(o.bytes) > 2*kept {
+		o.bytes, o.cut = slices.Clone(o.bytes[len(o.bytes)-kept:]), true
+	}
+	return len(bytes), nil
+}
+
+func (o *output) text() string {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if o.cut { // the cut may have gone through a password, and left a part that hide would miss
+		return strings.TrimLeft(string(o.bytes), "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567")
+	}
+	return string(o.bytes)
+}
+
+func (o *output) forget() {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.bytes, o.cut = nil, true
+}
+
+// filler matches blank lines, and the frames of a stack trace in JavaScript, Ruby, PHP and Python.
+var filler = regexp.MustCompile(`^\s*$|^\s+(at|from) |^#\d+ |^\s+File ".*", line |^\s+[~^]+\s*$`)
+
+// excerpt keeps both ends of long output, since some languages give the cause first and some last.
+func excerpt(text string) string {
+	const head, tail = 5, 4
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), filler.MatchString)
+	if len(lines) > head+tail+1 {
+		lines = slices.Concat(lines[:head], []string{"…"}, lines[len(lines)-tail:])
+	}
+	return strings.Join(lines, "\n")
+}
+
+// quoted is output as the last lines of an error.
+func quoted(output string) string {
+	if output == "" {
+		return ""
+	}
+	return strings.ReplaceAll("\n"+output, "\n", "\n| ")
+}

@@ -1,0 +1,174 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"racedemo/db/snapshot"
+	"racedemo/internal/result"
+	"racedemo/internal/worker"
+)
+
+// rehearse runs each worker alone, and puts the starting state back after each.
+// A failure there is not a race, and a program that does not come to the proxy
+// must not be run again.
+func (c *crew) rehearse(ctx context.Context) error {
+	workers := c.stage.Workers
+	if !c.Stepped {
+		workers = min(workers, len(c.Commands))
+	}
+	r := &rehearsal{crew: c}
+	if c.app != nil {
+		defer c.app.starting.Store(false)
+		if err := c.app.settle(ctx); err != nil {
+			return err
+		}
+		// A restarted application must be warmed up too: a first request loads what later ones keep.
+		if c.rehearsed == workers && !c.indelible {
+			return r.try(ctx, 1)
+		}
+	}
+	for c.rehearsed < workers {
+		c.rehearsed++
+		c.Progress("running " + c.shown(c.rehearsed) + " alone")
+		if err := r.try(ctx, c.rehearsed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rehearsal is the runs alone on one stage.
+type rehearsal struct {
+	*crew
+	saved *snapshot.Snapshot
+	ready bool // the application has answered
+}
+
+func (r *rehearsal) try(ctx context.Context, number int) error {
+	lines, _ := r.traffic.counts()
+	a, violation, err := r.attempts(ctx, number)
+	if err != nil {
+		return err
+	}
+	if r.app != nil {
+		lines = 0 // its pool may have connected as it started
+	}
+	now, _ := r.traffic.counts()
+	output := a.process.report()
+	if violation != nil {
+		output = violation.Output
+	}
+	switch {
+	case violation != nil && (now > lines || r.app != nil):
+		return fmt.Errorf("%s, when run alone as worker %d%s", violation.Text, number, quoted(output))
+	case violation != nil:
+		return neverConnected(violation.Text+"; it", output)
+	case now == lines, r.app != nil && len(a.sources) == 0:
+		return neverConnected(a.subject(), output)
+	case len(a.sources) == 0:
+		return worker.Unsure(a.who() + " connected, but sent no statement that reads or writes a table")
+	}
+	r.sources[r.turn(number)] = a.sources
+	if r.app == nil || !r.app.spoilt.Load() {
+		if err := r.saved.RestoreAll(ctx); !errors.Is(err, snapshot.ErrSchemaChanged) {
+			return err
+		}
+	}
+	r.indelible = true
+	return ErrAgain
+}
+
+// attempts runs a worker once, or until an application whose port is not known has come up.
+func (r *rehearsal) attempts(ctx context.Context, number int) (*actor, *result.Violation, error) {
+	const suspicious = 3 // failures in a row that sent SQL are the request's own
+	for reached := 0; ; {
+		if err := r.save(ctx); err != nil {
+			return nil, nil, err
+		}
+		r.ready = r.ready || r.app == nil || r.app.listening()
+		_, before := r.traffic.counts()
+		a, violation, err := r.once(ctx, number)
+		if r.ready = r.ready || violation == nil; err != nil || r.ready {
+			return a, violation, err
+		}
+		if err := r.app.trouble(ctx); err != nil {
+			return nil, nil, err
+		}
+		time.Sleep(50 * time.Millisecond)
+		if err := r.app.settle(ctx); err != nil {
+			return nil, nil, err
+		}
+		if reached++; len(a.sources) == 0 {
+			reached = 0
+		}
+		if reached == suspicious || time.Since(r.app.began) > r.Patience {
+			return a, violation, nil
+		}
+		if _, after := r.traffic.counts(); after > before {
+			r.saved = nil // it was still starting, and what it wrote belongs to the starting state
+		}
+	}
+}
+
+func (r *rehearsal) save(ctx context.Context) (err error) {
+	if r.saved != nil {
+		return nil
+	}
+	if r.app != nil { // it may have made its own tables
+		if err := r.loadNames(ctx); err != nil {
+			return err
+		}
+	}
+	r.saved, err = snapshot.Take(ctx, r.stage.Conn)
+	return err
+}
+
+func (r *rehearsal) once(ctx context.Context, number int) (*actor, *result.Violation, error) {
+	pacer := &soloist{}
+	a := r.newActor(number, pacer)
+	pacer.actor, a.alone, a.patience = a, true, r.Patience
+	if _, seen := r.sources[r.turn(number)]; r.app == nil || r.Stepped && !seen {
+		a.linger = grace
+	}
+	began := time.Now()
+	violation, err := r.run(ctx, a)
+	if err == nil {
+		r.longest = max(r.longest, a.process.endedAt.Sub(began))
+	}
+	if r.app != nil && !r.ready {
+		r.startup = time.Since(r.app.began)
+	}
+	return a, violation, err
+}
+
+func (a *actor) subject() string {
+	if a.crew.app != nil {
+		return "to serve " + a.crew.shown(a.number) + ", the application"
+	}
+	return a.who()
+}
+
+// soloist is the pacer of a run alone.
+type soloist struct {
+	actor *actor
+	steps int
+}
+
+// Await dawdles when the program has several connections, to see whether it
+// sends on another before it has an answer on this one.
+func (s *soloist) Await(worker.Step) (bool, error) {
+	const watched = 20
+	if s.steps++; s.steps <= watched && s.actor.crew.Stepped && s.actor.door.Clients() > 1 {
+		time.Sleep(25 * time.Millisecond)
+	}
+	return false, nil
+}
+
+func (*soloist) Report(worker.Answer)         {}
+func (*soloist) Note(result.NoteKind, string) {}
+func (*soloist) Effect(string) error          { return nil }
+func (*soloist) Sleep(time.Duration) error    { return nil }
+func (*soloist) Retry(string) error           { return nil }

@@ -1,0 +1,105 @@
+package program
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Separator stands before each command on a command line.
+const Separator = "--"
+
+// Spec is what the command line says to run. It never comes from a race file.
+type Spec struct {
+	// Commands are the workers, who take them in turn.
+	Commands [][]string
+	// Serve is a shell command that starts an application. The commands are then requests to it.
+	Serve string
+	// Prepare is a shell command that builds the schema.
+	Prepare string
+}
+
+// Split cuts words into commands, at each separator.
+func Split(words []string) [][]string {
+	commands := [][]string{nil}
+	for _, word := range words {
+		if word == Separator {
+			commands = append(commands, nil)
+		} else {
+			commands[len(commands)-1] = append(commands[len(commands)-1], word)
+		}
+	}
+	return commands
+}
+
+// Vet finds what is wrong with a spec before anything is started.
+func (s Spec) Vet() error {
+	if s.Serve != "" && len(s.Commands) == 0 {
+		return errors.New("--serve needs a request for the workers to make\n" +
+			"name it last, as in: -- curl -fsS '$RACEDEMO_URL/checkout'")
+	}
+	for i, command := range s.Commands {
+		if len(command) == 0 {
+			return errors.New("-- must be followed by a command, as in: -- php checkout.php")
+		}
+		// The command may be one that --prepare builds.
+		if _, err := exec.LookPath(command[0]); err != nil && s.Prepare == "" {
+			hint := "no shell reads the command; for one, write: -- sh -c 'COMMAND'"
+			if i > 0 {
+				hint = "each -- starts another command; for one with a -- of its own, write: -- sh -c 'COMMAND'"
+			}
+			return fmt.Errorf("cannot run %s: %w\n%s", shellescape.Quote(command[0]), errors.Unwrap(err), hint)
+		}
+	}
+	return nil
+}
+
+// Words is the spec as the end of a command line.
+func (s Spec) Words() []string {
+	var words []string
+	if s.Prepare != "" {
+		words = append(words, "--prepare", s.Prepare)
+	}
+	if s.Serve != "" {
+		words = append(words, "--serve", s.Serve)
+	}
+	for _, command := range s.Commands {
+		words = append(append(words, Separator), command...)
+	}
+	return words
+}
+
+// turn is the index of a worker's command.
+func (s Spec) turn(number int) int { return (number - 1) % len(s.Commands) }
+
+// shown is a worker's command, short enough to stand in a sentence.
+func (s Spec) shown(number int) string {
+	return shorten(strings.Join(strings.Fields(strings.Join(s.Commands[s.turn(number)], " ")), " "), 60)
+}
+
+// name is what a timeline calls a worker: the word that sets its command apart, if one does.
+func (s Spec) name(number int) string {
+	for _, word := range s.Commands[s.turn(number)] {
+		lacks := func(other []string) bool { return !slices.Contains(other, word) }
+		if slices.ContainsFunc(s.Commands, lacks) && !strings.HasPrefix(word, "-") && !strings.ContainsAny(word, " \n") {
+			word, _, _ = strings.Cut(word, "?")
+			return shorten(strings.TrimSuffix(path.Base(word), path.Ext(word)), 20)
+		}
+	}
+	if s.Serve != "" {
+		return "request"
+	}
+	return "worker"
+}
+
+func shorten(text string, most int) string {
+	if letters := []rune(text); len(letters) > most {
+		return string(letters[:most-1]) + "…"
+	}
+	return text
+}
