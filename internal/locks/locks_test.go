@@ -29,6 +29,8 @@ INSERT INTO "odd %s 'one'" VALUES (E'x\x1b', 2);
 INSERT INTO keyless VALUES (1);
 -- @never stock is negative
 SELECT stock FROM products WHERE stock < 0;
+-- @never nothing is sold
+SELECT FROM products HAVING min(stock) = :stock;
 -- @session buyer
 SELECT stock FROM products WHERE stock <= :stock AND id = :worker \gset
 \if :stock > 0
@@ -105,7 +107,7 @@ func TestRowLockAndItsQueue(t *testing.T) {
 	c.sees("terminal 3 waits for terminal 2: it wants row id = 2 of products")
 
 	model, _ := live{picture: c.last}.Update(tea.WindowSizeMsg{Width: 80, Height: 24})
-	for _, want := range []string{"terminal 1 · in a transaction", "last: SELECT FROM products", "‖ waits for terminal 1", "✓ not happening: stock is negative"} {
+	for _, want := range []string{"terminal 1 · in a transaction", "last: SELECT FROM products", "‖ waits for terminal 1", "✓ not happening: stock is negative", "? too early to tell: nothing is sold"} {
 		if shown := model.View().Content; !strings.Contains(shown, want) {
 			t.Errorf("no %q in\n%s", want, shown)
 		}
@@ -115,7 +117,7 @@ func TestRowLockAndItsQueue(t *testing.T) {
 	if err := answer(); err != nil {
 		t.Fatal(err)
 	}
-	c.sees("terminal 1 releases a lock on row id = 2 of products", "terminal 2 stops waiting", "✗ broken: stock is negative (stock = -1)")
+	c.sees("terminal 1 releases a lock on row id = 2 of products", "terminal 2 stops waiting", "✗ broken if all stop now: stock is negative (stock = -1)")
 }
 
 func TestSharedManyAndOddRows(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"racedemo/internal/race"
+	"racedemo/internal/result"
 	"racedemo/internal/sqltext"
 	"racedemo/internal/stage"
 	"racedemo/internal/view"
@@ -21,6 +22,9 @@ import (
 type Watcher struct {
 	stage     *stage.Stage
 	terminals map[uint32]*terminal // by backend
+	// unstarted is what the rules say before any work is done. A rule such as
+	// "everyone is served" fails then, through nobody's fault.
+	unstarted result.Violations
 }
 
 // terminal is what is remembered of a connection from one look to the next.
@@ -52,6 +56,9 @@ func Open(ctx context.Context, trial stage.Trial) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
+	w := &Watcher{stage: s, terminals: map[uint32]*terminal{}}
+	// A rule may be unable to run yet, as by dividing by a count. The first look says so.
+	_, w.unstarted, _ = s.Judge(ctx, nil)
 	// The level is for the terminals. The timeouts keep the watcher out of their
 	// way: it must never queue for long behind a table lock, or hold one.
 	err = s.Exec(ctx, fmt.Sprintf(`ALTER ROLE SESSION_USER IN DATABASE %s SET default_transaction_isolation = '%s';
@@ -60,7 +67,7 @@ func Open(ctx context.Context, trial stage.Trial) (*Watcher, error) {
 		s.Close()
 		return nil, err
 	}
-	return &Watcher{stage: s, terminals: map[uint32]*terminal{}}, nil
+	return w, nil
 }
 
 // Close disconnects the terminals and gives the database back.
@@ -174,13 +181,14 @@ func (w *Watcher) judge(ctx context.Context) ([]view.Line, error) {
 	var lines []view.Line
 	for _, never := range strategy.Nevers {
 		line := view.Line{Tone: view.Good, Mark: "✓", Text: "not happening: " + never.Text}
-		for _, violation := range violations {
-			if violation.Text == never.Text {
-				line = view.Line{Tone: view.Bad, Mark: "✗", Text: "broken: " + never.Text + " (" + view.Row(violation.Rows[0]) + ")"}
-			}
-		}
-		if needsEffects(strategy, never.Query) {
+		switch rows := evidence(violations, never); {
+		case needsEffects(strategy, never.Query):
 			line = view.Line{Tone: view.Warn, Mark: "?", Text: `cannot tell without \effect, which psql lacks: ` + never.Text}
+		case rows == nil:
+		case slices.EqualFunc(rows, evidence(w.unstarted, never), slices.Equal):
+			line = view.Line{Tone: view.Quiet, Mark: "?", Text: "too early to tell: " + never.Text}
+		default:
+			line = view.Line{Tone: view.Bad, Mark: "✗", Text: "broken if all stop now: " + never.Text + " (" + view.Row(rows[0]) + ")"}
 		}
 		lines = append(lines, line)
 	}
@@ -188,6 +196,15 @@ func (w *Watcher) judge(ctx context.Context) ([]view.Line, error) {
 		lines = append(lines, view.Line{Tone: view.Data, Mark: "→", Text: view.Row(show)})
 	}
 	return lines, nil
+}
+
+func evidence(violations result.Violations, never race.Never) []result.Row {
+	for _, violation := range violations {
+		if violation.Text == never.Text {
+			return violation.Rows
+		}
+	}
+	return nil
 }
 
 func needsEffects(strategy *race.Strategy, query *race.Statement) bool {
