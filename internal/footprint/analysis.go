@@ -67,8 +67,8 @@ func (a *analysis) write(r *Relation, c change, columns []string) {
 	if r == nil || r.Kind == "S" {
 		return
 	}
-	if r.Rewrites {
-		columns = nil
+	if c&updates != 0 && columns != nil {
+		columns = rewritten(r, columns)
 	}
 	if c&updates != 0 && r.Kind == "p" {
 		c |= inserts | deletes // a row may move to another partition
@@ -98,6 +98,21 @@ func (a *analysis) write(r *Relation, c change, columns []string) {
 	if c != locksOnly {
 		a.changeRows(r, c, rekeys)
 	}
+}
+
+// rewritten adds the columns that r's own triggers may assign, or gives nil if
+// one of them handles the row as a whole.
+func rewritten(r *Relation, columns []string) []string {
+	columns = slices.Clone(columns)
+	tokens := sqltext.Tokens(r.Rewrites)
+	for i, token := range tokens {
+		before, after := at(tokens, i-1), at(tokens, i+1)
+		if token.Is("new") && (after.Is(":=", "=") || before.Is("into") && !after.Is(".")) || before.Is("return") && !token.Is("new", "old", "null") {
+			return nil
+		}
+		columns = append(columns, key(token.Value()))
+	}
+	return columns
 }
 
 func (a *analysis) changeRows(r *Relation, c change, rekeys bool) {
@@ -160,11 +175,12 @@ func (a *analysis) call(f *Function) {
 		a.Unknown = true
 		return
 	}
-	if f.Volatile {
+	body := sqltext.Tokens(f.Body)
+	if f.Volatile && slices.ContainsFunc(body, a.catalog.RunsSQL) {
 		a.Functions = append(a.Functions, f)
 	}
 	a.scan(sqltext.Tokens(f.Defaults), false)
-	a.scan(sqltext.Tokens(f.Body), true)
+	a.scan(body, true)
 }
 
 func include(relations []*Relation, r *Relation) []*Relation {
@@ -182,9 +198,6 @@ func (a *analysis) finish() *Statement {
 	a.reads.Set(schema)
 	if a.everything || a.Unknown {
 		a.changes.Set(schema)
-	}
-	if a.Clock {
-		a.changes.Set(clock)
 	}
 	if a.Unknown {
 		// It may run any function and write any table.

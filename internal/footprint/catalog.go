@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"racedemo/internal/sqltext"
 )
 
 //go:embed catalog.sql
@@ -21,6 +23,8 @@ type Catalog struct {
 	// Ambient names the functions that run with no mention in a statement:
 	// those behind operators, casts, aggregates and domains.
 	Ambient string
+	// TimeColumns names the columns that hold timestamps.
+	TimeColumns []string
 	// Isolation is the workers' default level.
 	Isolation string
 
@@ -38,8 +42,9 @@ type Relation struct {
 	Kind      string // as in pg_class.relkind
 	OnRead    string // SQL that runs when it is read: a view's query, policies
 	OnWrite   string // SQL that runs when it is written: defaults, checks, triggers, rules
-	// Rewrites means that a write may change columns that it does not name.
-	Rewrites  bool
+	// Rewrites is the SQL that may change columns which an update does not name:
+	// BEFORE triggers and generated columns.
+	Rewrites  string
 	Children  []uint32 // partitions and heirs
 	Sequences []uint32 // behind identity columns
 	Parents   []uint32 // what its foreign keys point at
@@ -90,6 +95,12 @@ func Load(ctx context.Context, conn *pgconn.PgConn, isolation string) (*Catalog,
 		c.functions[key(function.Name)] = append(c.functions[key(function.Name)], function)
 	}
 	return c, nil
+}
+
+// RunsSQL reports whether a token of a function's body can read or lock anything.
+func (c *Catalog) RunsSQL(token sqltext.Token) bool {
+	return token.Is("select", "perform", "insert", "update", "delete", "merge", "lock", "execute", "call", "commit", "truncate") ||
+		token.Kind != sqltext.String && (c.functions[key(token.Value())] != nil || strings.Contains(token.Value(), "_advisory_"))
 }
 
 // key ignores schema and case, so a name finds everything that it could mean.

@@ -1,21 +1,24 @@
 -- The user's schema as one JSON value, in the shape of Catalog. Objects made
 -- after initdb have an oid of 16384 or more.
 WITH attached (relation, on_write, rewrites, sql) AS (
-  SELECT ev_class, ev_type <> '1', ev_type <> '1',
+  SELECT ev_class, ev_type <> '1', NULL,
          CASE ev_type WHEN '1' THEN pg_get_viewdef(ev_class) ELSE substring(pg_get_ruledef(oid) FROM '\sDO\s(.*)') END
   FROM pg_rewrite WHERE oid >= 16384
   UNION ALL
-  SELECT polrelid, false, false, concat(pg_get_expr(polqual, polrelid), ' ', pg_get_expr(polwithcheck, polrelid))
+  SELECT polrelid, false, NULL, concat(pg_get_expr(polqual, polrelid), ' ', pg_get_expr(polwithcheck, polrelid))
   FROM pg_policy
   UNION ALL
   SELECT adrelid, true,
-         (SELECT attgenerated <> '' FROM pg_attribute WHERE attrelid = adrelid AND attnum = adnum),
+         (SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = adrelid AND attnum = adnum AND attgenerated <> ''),
          pg_get_expr(adbin, adrelid)
   FROM pg_attrdef
   UNION ALL
-  SELECT conrelid, true, false, pg_get_expr(conbin, conrelid) FROM pg_constraint WHERE contype = 'c' AND conrelid <> 0
+  SELECT conrelid, true, NULL, pg_get_expr(conbin, conrelid) FROM pg_constraint WHERE contype = 'c' AND conrelid <> 0
   UNION ALL
-  SELECT tgrelid, true, true, concat(tgfoid::regproc, '() ', substring(pg_get_triggerdef(oid) FROM ' WHEN (.*) EXECUTE '))
+  SELECT tgrelid, true,
+         -- 19 is BEFORE UPDATE FOR EACH ROW.
+         (SELECT concat(prosrc, E'\n;', pg_get_triggerdef(pg_trigger.oid)) FROM pg_proc WHERE oid = tgfoid AND tgtype & 19 = 19),
+         concat(tgfoid::regproc, '() ', substring(pg_get_triggerdef(oid) FROM ' WHEN (.*) EXECUTE '))
   FROM pg_trigger WHERE NOT tgisinternal OR tgfoid >= 16384
 )
 SELECT json_build_object(
@@ -33,7 +36,7 @@ SELECT json_build_object(
     ) ORDER BY relnamespace::regnamespace::text, relname)
     FROM pg_class c
     LEFT JOIN (
-      SELECT relation, bool_or(rewrites) AS rewrites,
+      SELECT relation, string_agg(rewrites, E'\n;') AS rewrites,
              string_agg(sql, E'\n;') FILTER (WHERE NOT on_write) AS on_read,
              string_agg(sql, E'\n;') FILTER (WHERE on_write) AS on_write
       FROM attached GROUP BY relation
@@ -57,6 +60,9 @@ SELECT json_build_object(
     ) ORDER BY proname, p.oid)
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
     WHERE p.oid >= 16384 AND lanname NOT IN ('c', 'internal')
+  ),
+  'TimeColumns', ARRAY(
+    SELECT DISTINCT lower(attname) FROM pg_attribute WHERE attrelid >= 16384 AND atttypid IN ('timestamp'::regtype, 'timestamptz'::regtype)
   ),
   'Ambient', (
     SELECT string_agg(sql, ' ') FROM (

@@ -30,6 +30,11 @@ func catalog(t *testing.T) *Catalog {
 		CREATE FUNCTION note() RETURNS void LANGUAGE sql AS 'INSERT INTO log VALUES (1)';
 		CREATE FUNCTION watch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM note(); RETURN NULL; END';
 		CREATE TRIGGER watch AFTER UPDATE ON watched EXECUTE FUNCTION watch();
+		CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.n := 1; RETURN NEW; END';
+		CREATE TRIGGER stamp BEFORE UPDATE ON parent FOR EACH ROW EXECUTE FUNCTION stamp();
+		CREATE TABLE named (n int PRIMARY KEY, v int);
+		CREATE TABLE namer (n int REFERENCES named ON UPDATE CASCADE);
+		CREATE TRIGGER stamp BEFORE UPDATE ON named FOR EACH ROW EXECUTE FUNCTION stamp();
 		CREATE VIEW recent AS SELECT * FROM log;
 		CREATE TABLE days (n int) PARTITION BY LIST (n);
 		CREATE TABLE day1 PARTITION OF days FOR VALUES IN (1);
@@ -49,6 +54,7 @@ func TestWhatAStatementWrites(t *testing.T) {
 		"SELECT * FROM parent FOR UPDATE":                               "",
 		"UPDATE parent SET n = 1 WHERE id = 1":                          "parent",
 		"UPDATE ONLY public.parent p SET (n, id) = (1, 2)":              "child child_id_seq parent",
+		"UPDATE named SET v = 1":                                        "named namer",
 		"delete from PARENT":                                            "child child_id_seq parent",
 		`INSERT INTO other."Odd Name" DEFAULT VALUES`:                   "Odd Name shared",
 		"INSERT INTO ruled VALUES (1)":                                  "log ruled",
@@ -81,7 +87,7 @@ func TestWhichStepsConflict(t *testing.T) {
 	c := catalog(t)
 	// last is the footprint of a worker's last step.
 	last := func(steps string) (f Footprint) {
-		tracker := c.Track(nil)
+		tracker := c.Track(false)
 		for sql := range strings.SplitSeq(steps, "; ") {
 			if f = tracker.Send(c.Analyse(sql)); sql == "COMMIT" {
 				f = f.Union(tracker.Release())

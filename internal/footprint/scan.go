@@ -107,7 +107,7 @@ func (a *analysis) builtIn(name string) bool {
 		a.Impatient = a.Impatient || starts("pg_try_")
 		return true
 	case name == "now", starts("current_time", "localtime", "transaction_timestamp", "statement_timestamp", "clock_timestamp"):
-		a.Clock = true
+		a.clock = true
 	case starts("pg_locks", "pg_stat", "pg_blocking_pids"):
 		a.everything, a.Watchful = true, true
 	case name == "xmin", name == "xmax", name == "ctid",

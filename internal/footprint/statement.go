@@ -20,8 +20,6 @@ type Statement struct {
 	Holds bool
 	// Unknown means that it may change anything, the schema included.
 	Unknown bool
-	// Clock means that it reads the time.
-	Clock bool
 	// Impatient means that it may give up on a lock rather than wait.
 	Impatient bool
 	// Timed means that it sets a timeout, so a later wait may end by itself.
@@ -36,13 +34,14 @@ type Statement struct {
 	Written []*Relation
 	// Locked lists the tables whose rows it may lock or change.
 	Locked []*Relation
-	// Functions lists the volatile functions that it may run, triggers included.
+	// Functions lists the volatile functions with SQL in them that it may run, triggers included.
 	Functions []*Function
 
 	footprint  Footprint // while it runs
 	published  Footprint // when its transaction commits
 	level      level     // the isolation level that it names
 	begins     bool
+	clock      bool // it reads the time
 	compound   bool // its count of rows says little about what it locks
 	writes     bool
 	asksLocks  bool // it takes locks by name: FOR UPDATE, LOCK TABLE, advisory

@@ -1,5 +1,11 @@
 package footprint
 
+import (
+	"slices"
+
+	"racedemo/internal/sqltext"
+)
+
 // Tracker follows one worker's transactions. A step's footprint depends on what
 // came before it: a COMMIT names nothing, yet it publishes every earlier write.
 type Tracker struct {
@@ -12,17 +18,25 @@ type Tracker struct {
 	holds bool      // whether it has locks or writes
 }
 
-// Track starts following a worker, which may send the given statements.
-func (c *Catalog) Track(sources []string) *Tracker {
-	t := &Tracker{level: levelIn(c.Isolation)}
-	for _, source := range sources {
-		t.clock = t.clock || c.Analyse(source).Clock
-	}
-	return t
+// Track starts following a worker. With clock, the order of timestamps matters.
+func (c *Catalog) Track(clock bool) *Tracker {
+	return &Tracker{level: levelIn(c.Isolation), clock: clock}
+}
+
+// ComparesTimes reports whether the order of timestamps can matter to a race with
+// these statements and rules: one reads the time, and one names a column that
+// holds it. A created_at that nothing looks at does not count.
+func (c *Catalog) ComparesTimes(sources []string) bool {
+	return slices.ContainsFunc(sources, func(sql string) bool { return c.Analyse(sql).clock }) &&
+		slices.ContainsFunc(sources, func(sql string) bool {
+			return slices.ContainsFunc(sqltext.Tokens(sql), func(token sqltext.Token) bool {
+				return slices.Contains(c.TimeColumns, key(token.Value()))
+			})
+		})
 }
 
 // Local reports whether no other worker can tell when s runs. BEGIN fixes the
-// value of now(), so it is local only to a worker that never reads that.
+// value of now(), so it is local only where that does not matter.
 func (t *Tracker) Local(s *Statement) bool {
 	return s.Local && (!s.begins || !t.clock)
 }
@@ -38,6 +52,9 @@ func (t *Tracker) Send(s *Statement) Footprint {
 	}
 	f := s.footprint
 	t.holds = t.holds || s.Holds
+	if t.clock && s.clock {
+		f = f.Union(writing(clock))
+	}
 	if t.level >= repeatableRead && !s.Releases {
 		f = f.Union(reading(anyCommitted))
 	}

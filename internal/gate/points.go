@@ -159,9 +159,7 @@ func (k *Keeper) runsSQL(tokens []sqltext.Token) bool {
 	}
 	for i, token := range tokens {
 		switch {
-		case token.Is("select", "perform", "insert", "update", "delete", "merge", "lock", "execute", "call", "commit", "truncate"),
-			slices.ContainsFunc(k.catalog.Functions, func(f *footprint.Function) bool { return f.Name == token.Value() }),
-			strings.Contains(token.Value(), "_advisory_"):
+		case k.catalog.RunsSQL(token):
 			return true
 		case token.Is(";"), token.Is("then", "loop") && !inExpression(tokens[:i+1]):
 			return false

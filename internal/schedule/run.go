@@ -60,7 +60,7 @@ func (r *Run) start() error {
 		p := &player{
 			number: number, name: fmt.Sprint(profile.Name, " ", number), state: running, entry: -1,
 			pacer:   &pacer{ctx: ctx, orders: make(chan order, 1), turns: r.turns, turn: turn{number: number}},
-			tracker: r.runner.catalog.Track(profile.Sources),
+			tracker: r.runner.catalog.Track(r.runner.clock),
 			attempt: attempt{random: profile.Random},
 		}
 		r.players = append(r.players, p)

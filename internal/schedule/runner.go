@@ -31,6 +31,7 @@ type Runner struct {
 	catalog  *footprint.Catalog
 	keeper   *gate.Keeper
 	snapshot *snapshot.Snapshot
+	clock    bool // whether the order of timestamps matters
 
 	last *Run
 	// settled holds the starts of schedules that were unruly at every try, and so not by chance.
@@ -66,9 +67,21 @@ func (r *Runner) build(ctx context.Context) (err error) {
 	if r.catalog, err = footprint.Load(ctx, conn, r.trial.Isolation.SQL()); err != nil {
 		return err
 	}
-	r.keeper = gate.NewKeeper(conn, r.catalog)
+	r.keeper, r.clock = gate.NewKeeper(conn, r.catalog), r.catalog.ComparesTimes(r.sources())
 	r.snapshot, err = snapshot.Take(ctx, conn)
 	return err
+}
+
+// sources is all the SQL of the workers and the rules that is known beforehand.
+func (r *Runner) sources() []string {
+	var sources []string
+	for number := 1; number <= r.trial.Workers; number++ {
+		sources = append(sources, r.stage.Crew.Describe(number).Sources...)
+	}
+	for _, never := range r.trial.Strategy.Nevers {
+		sources = append(sources, never.Query.SQL)
+	}
+	return sources
 }
 
 // Rebuild replaces the database with a new one, set up from the start.
