@@ -117,7 +117,7 @@ COMMIT;
 -- there first it changes 0 rows, and the buyer starts again.
 --
 -- Pick it when conflicts are rare, or when a person thinks between the read
--- and the write. On a hot row most attempts are wasted.
+-- and the write. On a hot row many attempts are wasted.
 --
 -- Laravel: add ->where('version', $version) and test what update() returns.
 -- Rails: a lock_version column, which raises StaleObjectError.

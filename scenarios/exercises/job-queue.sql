@@ -13,7 +13,8 @@
 -- Edit your part, further down. Leave the rest, and the line that names the
 -- exercise, as they are. Then: racedemo workshop grade THIS-FILE
 
--- @param start_jobs 2  how many jobs are waiting at first
+-- @param start_jobs 2  how many jobs there are
+-- @param start_done 0  how many of them are done at first
 -- @check workers=2
 -- @crash
 
@@ -21,7 +22,9 @@
 CREATE TABLE jobs (id int PRIMARY KEY, state text NOT NULL);
 CREATE TABLE payouts (job int NOT NULL, runner int NOT NULL);
 INSERT INTO jobs (id, state)
-SELECT n, 'waiting' FROM generate_series(1, :start_jobs) n;
+SELECT n, CASE WHEN n <= :start_done THEN 'done' ELSE 'waiting' END
+FROM generate_series(1, :start_jobs) n;
+INSERT INTO payouts (job, runner) SELECT generate_series(1, :start_done), 0;
 
 -- @never a job is neither done and paid once, nor waiting and unpaid
 SELECT n AS job, j.state, count(p.job) AS payouts
@@ -29,7 +32,8 @@ FROM generate_series(1, :start_jobs) n
 LEFT JOIN jobs j ON j.id = n LEFT JOIN payouts p ON p.job = n
 GROUP BY n, j.state
 HAVING (coalesce(j.state, ''), count(p.job))
-  NOT IN (('done', 1), ('waiting', 0));
+  NOT IN (('done', 1), ('waiting', 0))
+  OR n <= :start_done AND max(p.runner) IS DISTINCT FROM 0;
 
 -- @never a runner's answer disagrees with the jobs that it paid
 SELECT e.worker AS runner, e.name AS answer, count(p.job) AS paid
@@ -39,8 +43,9 @@ WHERE e.name IN ('accepted', 'refused')
 GROUP BY e.worker, e.name HAVING count(p.job) <> (e.name = 'accepted')::int;
 
 -- @never runners go idle although there are jobs for them
-SELECT count(*) AS idle, :start_jobs AS jobs FROM effects WHERE name = 'refused'
-HAVING count(*) > greatest(:workers - :start_jobs, 0);
+SELECT count(*) AS idle, :start_jobs - :start_done AS jobs
+FROM effects WHERE name = 'refused'
+HAVING count(*) > greatest(:workers - (:start_jobs - :start_done), 0);
 
 -- @never a worker that did not crash gives no answer, or one gives two
 SELECT :workers AS workers, count(*) AS answers

@@ -15,7 +15,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "gift-card", Skill: Race, Difficulty: Easy,
-			Sizes: []Size{{2, ""}, {2, "start_balance=65"}, {1, "start_balance=34"}, {3, "start_balance=57"}, {4, "start_balance=71 base=90 step=-19"}},
+			Sizes: []Size{{2, ""}, {2, "start_balance=65"}, {1, "start_balance=34"}, {3, "start_balance=90"}, {4, "start_balance=71 base=90 step=-19"}},
 			Hints: []string{
 				"A transaction does not stop others from changing a row that it has only read. What can happen between the SELECT and the UPDATE?",
 				"Either make the second till wait before it reads, or make the check and the write one statement.",
@@ -85,7 +85,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "job-queue", Skill: Crash, Difficulty: Hard,
-			Sizes: []Size{{2, ""}, {2, "start_jobs=1"}, {1, "start_jobs=3"}, {4, "start_jobs=3"}},
+			Sizes: []Size{{2, ""}, {1, "start_jobs=3 start_done=1"}, {2, "start_done=1"}, {4, "start_jobs=3"}},
 			Hints: []string{
 				"Two things go wrong: two runners pick one job, and a job stays 'running' after its runner has died.",
 				"You need a claim that ends by itself when the connection drops. A row lock does.",
