@@ -213,7 +213,7 @@ func (a *analysis) finish() *Statement {
 	if s.writes {
 		s.published = Footprint{writes: a.commitChanges.Clone()}.Union(reading(anySnapshot))
 	}
-	if a.commits {
+	if a.commits || s.Releases {
 		s.Releases, s.footprint = true, s.footprint.Union(s.published)
 	}
 	return &s

@@ -89,8 +89,9 @@ func TestWhichStepsConflict(t *testing.T) {
 	last := func(steps string) (f Footprint) {
 		tracker := c.Track(false)
 		for sql := range strings.SplitSeq(steps, "; ") {
-			if f = tracker.Send(c.Analyse(sql)); sql == "COMMIT" {
-				f = f.Union(tracker.Release())
+			f = tracker.Send(c.Analyse(sql))
+			if tracker.Wrote(c.Analyse(sql)); sql == "COMMIT" {
+				f = f.Union(tracker.Release()).Union(tracker.Published())
 			}
 		}
 		return f

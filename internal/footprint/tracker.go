@@ -14,8 +14,11 @@ type Tracker struct {
 	level level
 	clock bool
 
-	held  Footprint // what ending the open transaction would touch
-	holds bool      // whether it has locks or writes
+	// Of the open transaction:
+	held      Footprint // what it has touched
+	published Footprint // what its commit would change
+	holds     bool      // whether it has locks or writes
+	snapshot  bool      // whether it has certainly taken its snapshot
 }
 
 // Track starts following a worker. With clock, the order of timestamps matters.
@@ -55,9 +58,11 @@ func (t *Tracker) Send(s *Statement) Footprint {
 	if t.clock && s.clock {
 		f = f.Union(writing(clock))
 	}
-	if t.level >= repeatableRead && !s.Releases {
+	if t.level >= repeatableRead && !t.snapshot {
 		f = f.Union(reading(anyCommitted))
 	}
+	// LOCK TABLE takes no snapshot, and after a COMMIT AND CHAIN the next statement takes a new one.
+	t.snapshot = !s.Releases && (t.snapshot || len(s.Read) > 0 && !s.footprint.Conflicts(reading(schema)))
 	if t.level == serializable {
 		// Only reads by transactions that have written nothing commute here.
 		if t.holds || s.Releases {
@@ -66,9 +71,15 @@ func (t *Tracker) Send(s *Statement) Footprint {
 			f = f.Union(reading(predicates))
 		}
 	}
-	t.held = t.held.Union(s.footprint).Union(s.published)
+	t.held = t.held.Union(s.footprint)
 	return f
 }
+
+// Wrote records that s has changed rows.
+func (t *Tracker) Wrote(s *Statement) { t.published = t.published.Union(s.published) }
+
+// Published is what a commit adds to the footprint of Release.
+func (t *Tracker) Published() Footprint { return t.published }
 
 // Holds reports whether the open transaction has locks or writes.
 func (t *Tracker) Holds() bool { return t.holds }
@@ -87,4 +98,4 @@ func (t *Tracker) Release() Footprint {
 }
 
 // End forgets the transaction.
-func (t *Tracker) End() { t.held, t.holds = Footprint{}, false }
+func (t *Tracker) End() { *t = Tracker{level: t.level, clock: t.clock} }

@@ -106,7 +106,7 @@ func TestStrategiesInherit(t *testing.T) {
 		session := s.Sessions[0]
 		got += fmt.Sprintf("%s %q %s crash=%v setup=%d nevers=%d %s %s retry=%v catch=%v random=%v stock=%v\n",
 			s.Name, s.About, s.Expect, s.Crash, len(s.Setup), len(s.Nevers), s.Show.SQL,
-			session.Name, session.Retry, session.Catch, session.Random(), session.Reads("stock"))
+			session.Name, session.Retry, session.Catch, session.Random(nil), session.Reads("stock"))
 	}
 	want := `"Title" "One\n  two\n\nThree" [{stock {2 10 0} items on the shelf} {note {3 it's 0} }] {3 map[note:{3 a b 0}]}
 a "Why,\n\nand how." broken crash=true setup=2 nevers=1 SELECT 3 shared retry=[40P01] catch=[40001] random=false stock=false
@@ -165,5 +165,18 @@ func BenchmarkOneLongLine(b *testing.B) {
 	source := "-- @session s\n" + strings.Repeat(`\if 1 \fail a \else \retry \endif `, 30_000)
 	for b.Loop() {
 		mustParse(b, source)
+	}
+}
+
+func TestADrawWithOneValueIsNotRandom(t *testing.T) {
+	file, err := Parse("test.sql", []byte("-- @param rows 1\n-- @session a\n\\set id random(1, :rows)\nSELECT :id;"), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for rows, want := range map[string]bool{"1": false, "2": true} {
+		params, _ := file.Values(file.Check, map[string]string{"rows": rows})
+		if got := file.Strategies[0].Sessions[0].Random(params); got != want {
+			t.Errorf("with %s rows: got %v", rows, got)
+		}
 	}
 }

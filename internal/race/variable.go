@@ -75,16 +75,42 @@ func (s *Session) Reads(variable string) bool {
 	return false
 }
 
-// Random reports whether any expression of the session draws a random number.
-func (s *Session) Random() bool {
+// Random reports whether what the session does can depend on the seed. It cannot
+// when each draw has one possible value, as random(1, :rows) has with one row.
+func (s *Session) Random(params map[string]expr.Value) bool {
+	draws := &drawSpy{params: maps.Clone(params)}
+	for command := range Walk(s.Body) {
+		if set, ok := command.(*Set); ok {
+			delete(draws.params, set.Name)
+		}
+	}
 	for command := range Walk(s.Body) {
 		for _, e := range expressions(command) {
-			if e.Random() {
+			if !e.Random() {
+				continue
+			}
+			if _, err := e.Eval(draws); err != nil || draws.varies {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// drawSpy knows only the params, so an expression that reads anything else fails.
+type drawSpy struct {
+	params map[string]expr.Value
+	varies bool
+}
+
+func (d *drawSpy) Lookup(name string) (expr.Value, bool) {
+	value, ok := d.params[name]
+	return value, ok
+}
+
+func (d *drawSpy) Random(lo, hi int64) int64 {
+	d.varies = d.varies || lo != hi
+	return lo
 }
 
 func expressions(command Command) iter.Seq2[Pos, *expr.Expr] {

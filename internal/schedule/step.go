@@ -189,32 +189,36 @@ func (r *Run) absorb(t turn, event *Event) error {
 func (r *Run) account(p *player, t turn, event *Event) {
 	failed := t.answer == nil || t.answer.SQLState != ""
 	ended := t.next == nil || !t.next.InTransaction
+	if !failed && p.step.Kind == result.Statement {
+		event.Answers = append(event.Answers, Answer{p.number, p.taken - 1, p.statement, t.answer.RowCount, p.step.PID})
+		if changedRows(p.statement, *t.answer) {
+			p.tracker.Wrote(p.statement)
+			p.wrote = append(p.wrote, p.statement.Written...)
+		}
+	}
 	touched, released := p.sent, false
 	if failed || ended || p.statement.Releases {
 		touched, released = touched.Union(p.tracker.Release()), p.tracker.Holds()
-	}
-	if !failed && p.step.Kind == result.Statement && !emptyWrite(*t.answer) {
-		p.wrote = append(p.wrote, p.statement.Written...)
+		// A procedure, or several statements sent as one, may commit and then fail.
+		if p.statement.Releases && p.statement.Holds || !failed && t.answer.Tag != "ROLLBACK" {
+			touched = touched.Union(p.tracker.Published())
+			r.traces[p.entry].committed, p.attempt.changed = p.wrote, p.attempt.changed || len(p.wrote) > 0
+		}
 	}
 	if ended {
-		if !failed && t.answer.Tag != "ROLLBACK" {
-			r.traces[p.entry].committed = p.wrote
-			p.attempt.changed = p.attempt.changed || len(p.wrote) > 0
-		}
 		p.tracker.End()
 		p.wrote = nil
 	}
 	event.Footprint = event.Footprint.Union(touched)
-	if !failed && p.step.Kind == result.Statement {
-		event.Answers = append(event.Answers, Answer{p.number, p.taken - 1, p.statement, t.answer.RowCount, p.step.PID})
-	}
 	if p.attempt.add(p, t, touched, released) {
 		event.progress = event.progress.Union(touched)
 	}
 }
 
-func emptyWrite(answer worker.Answer) bool {
-	return strings.HasSuffix(answer.Tag, " 0") && !strings.HasPrefix(answer.Tag, "SELECT")
+// changedRows is false only for a plain write that found no row.
+func changedRows(s *footprint.Statement, answer worker.Answer) bool {
+	verb, _, _ := strings.Cut(answer.Tag, " ")
+	return answer.RowCount > 0 || s.HasParts(0) || !slices.Contains([]string{"INSERT", "UPDATE", "DELETE"}, verb)
 }
 
 // waiter is a worker that was waiting when a step began.

@@ -95,7 +95,7 @@ func (c *Crew) session(number int) *race.Session {
 // Describe says what the race file tells about a worker.
 func (c *Crew) Describe(number int) worker.Profile {
 	session := c.session(number)
-	profile := worker.Profile{Name: session.Name, Twin: number, Random: session.Random(), Effects: session.Effects()}
+	profile := worker.Profile{Name: session.Name, Twin: number, Random: session.Random(c.options.Values), Effects: session.Effects()}
 	for _, statement := range statements(session) {
 		profile.Sources = append(profile.Sources, statement.SQL)
 	}
