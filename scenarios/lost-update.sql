@@ -44,8 +44,8 @@ SELECT stock AS available FROM products WHERE id = 1 \gset
 \endif
 
 -- @strategy in-transaction
--- The second UPDATE waits for the first to commit, and then overwrites it with
--- a number worked out before the wait.
+-- The transaction does not lock what it reads. An UPDATE may wait for the one
+-- before it, but then saves a number that was worked out from the old stock.
 --
 -- A transaction makes writes all or nothing. At READ COMMITTED it does not
 -- keep what you read from changing.
