@@ -23,9 +23,9 @@ func workshopCommands(t *terminal) []*cobra.Command {
 	command := &cobra.Command{
 		Use:   "workshop",
 		Short: "Exercises: mend broken code and have it graded",
-		Long: `Workshop lists the exercises. Each is a race file with a bug to mend, and trains
-one skill: surviving a crash, closing a race between a check and an act, or
-backing a rule with a constraint.`,
+		Long: `Workshop lists the exercises. Each is a race file with a bug to mend, and
+trains one skill: surviving a crash, closing a race between a check and an act,
+or backing a rule with a constraint.`,
 		Example: `  racedemo workshop init my-work
   racedemo workshop grade my-work/01-transfer.sql`,
 		Args: cobra.NoArgs,
@@ -76,11 +76,12 @@ func gradeCommand(t *terminal) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "grade FILE|DIR...",
 		Short: "Grade an answer, or every answer in a folder",
-		Long: `Grade searches an answer's schedules at several sizes. One file gets the timeline
-that breaks it. Several files, or a folder and the folders in it, get a line each.
+		Long: `Grade searches an answer's schedules at several sizes. One file gets the
+timeline that breaks it. Several files, or a folder and the folders in it, get
+a line each.
 
-It exits 0 when all pass, 1 when any fails, 2 for a mistake in a single file, and
-3 when time ran out.`,
+It exits 0 when all pass, 1 when any fails, 2 for a mistake in a single file,
+and 3 when time ran out.`,
 		Example: "  racedemo workshop grade my-work/01-transfer.sql",
 		Args:    workshopArgs(math.MaxInt),
 	}

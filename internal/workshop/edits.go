@@ -95,27 +95,26 @@ func vetKnowledge(original *race.File, session *race.Session) error {
 
 // vetSchemaChanges keeps the schema as the setup left it, which is when it is inspected.
 func vetSchemaChanges(attempt *race.Strategy) error {
-	var run []*race.Statement
-	for command := range race.Walk(attempt.Sessions[0].Body) {
-		if statement, ok := command.(*race.Statement); ok {
-			run = append(run, statement)
+	const text = "line %d may change the schema while the workers run\n" +
+		"CREATE, ALTER and DROP go directly under your @setup, and a function may not EXECUTE text"
+	for _, statement := range attempt.Setup {
+		if tokens := sqltext.Tokens(statement.SQL); definesRoutine(tokens) && slices.ContainsFunc(tokens, bodyChangesSchema) {
+			return foulf(text, statement.Line)
 		}
 	}
-	for _, statement := range slices.Concat(attempt.Setup, run) {
-		tokens := sqltext.Tokens(statement.SQL)
-		inSession := slices.Contains(run, statement)
-		changes := inSession && changesSchema(tokens)
-		if inSession && tokens[0].Is("do") || definesRoutine(tokens) {
-			changes = changes || slices.ContainsFunc(tokens, func(body sqltext.Token) bool {
-				return body.Kind == sqltext.String && changesSchema(sqltext.Tokens(body.Value()))
-			})
-		}
-		if changes {
-			return foulf("line %d changes the schema, or may do, while the workers run\n"+
-				"CREATE, ALTER and DROP go directly under your @setup, and a function may not EXECUTE text", statement.Line)
+	for command := range race.Walk(attempt.Sessions[0].Body) {
+		if statement, ok := command.(*race.Statement); ok {
+			tokens := sqltext.Tokens(statement.SQL)
+			if changesSchema(tokens) || tokens[0].Is("do") && slices.ContainsFunc(tokens, bodyChangesSchema) {
+				return foulf(text, statement.Line)
+			}
 		}
 	}
 	return nil
+}
+
+func bodyChangesSchema(body sqltext.Token) bool {
+	return body.Kind == sqltext.String && changesSchema(sqltext.Tokens(body.Value()))
 }
 
 func definesRoutine(tokens []sqltext.Token) bool {
@@ -128,7 +127,7 @@ func definesRoutine(tokens []sqltext.Token) bool {
 func changesSchema(tokens []sqltext.Token) bool {
 	for i := 1; i < len(tokens); i++ {
 		word, next := tokens[i-1], tokens[i]
-		// A temporary table is the worker's own, and EXECUTE alone runs a prepared statement.
+		// A temporary table is the worker's own, and a leading EXECUTE runs a prepared statement.
 		if word.Is("create") && !next.Is("temp", "temporary") || word.Is("alter", "drop") && next.Kind == sqltext.Word && !next.Is("as") ||
 			word.Is("execute") && i > 1 {
 			return true

@@ -20,12 +20,17 @@ import (
 	"racedemo/scenarios/exercises"
 )
 
-// maxSearched is the most workers whose schedules are searched. A larger crowd
-// would take minutes, so it runs once, one worker after another.
-const maxSearched = 3
+// Two workers are searched in full. With three, a correct answer that retries
+// takes over a minute, so a crowd gets only its simplest schedules.
+const (
+	pair           = 2
+	crowdSchedules = 60
+	errEnough      = worker.Unsure("enough of a crowd's schedules have run")
+)
 
-// Connections is the most that grading uses at once.
-const Connections = 4 * (maxSearched + 1)
+// Connections is the most that grading uses at once: four lanes, each with four
+// workers and one connection to watch them.
+const Connections = 4 * (4 + 1)
 
 // Outcome is how an answer did.
 type Outcome string
@@ -127,10 +132,10 @@ func (g Grader) try(ctx context.Context, grade *Grade, a answer) error {
 			return err
 		}
 		grade.Reports = append(grade.Reports, report)
-		switch found := report.Results[0]; {
-		case found.Verdict == result.Inconclusive:
+		switch found := report.Results[0]; found.Verdict {
+		case result.Inconclusive:
 			return worker.Unsure(found.Reason)
-		case found.Verdict == result.Broken:
+		case result.Broken:
 			return breakage(found.Violations, size, i == 0)
 		}
 	}
@@ -146,8 +151,13 @@ func (g Grader) run(ctx context.Context, a answer, size exercises.Size) (result.
 		name, value, _ := strings.Cut(assignment, "=")
 		request.Sets[name] = value
 	}
-	if size.Workers > maxSearched {
-		request.Mode = result.Replay
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	schedules := 0
+	request.Progress = func(string) { // a search reports after each schedule
+		if schedules++; size.Workers > pair && schedules > crowdSchedules {
+			stop(errEnough)
+		}
 	}
 	job, err := engine.New(request)
 	if err == nil && !sameSetup(a.strategy, a.original) {
@@ -163,9 +173,8 @@ func (g Grader) run(ctx context.Context, a answer, size exercises.Size) (result.
 	found := &report.Results[0]
 	// The comment under the strategy is the learner's claim, and no part of the evidence.
 	found.About, found.Expect = "", ""
-	if found.Coverage == nil && found.Verdict == result.Broken {
-		// Drawn as a check, a failure comes with the command that replays it.
-		report.Mode, found.Coverage = result.Check, &result.Coverage{Schedules: 1}
+	if found.Reason == string(errEnough) {
+		found.Verdict, found.Reason = result.Held, ""
 	}
 	return report, nil
 }
@@ -186,11 +195,7 @@ func breakage(violations []result.Violation, size exercises.Size, ownSize bool) 
 func coverage(reports []result.Report) string {
 	schedules := 0
 	for _, report := range reports {
-		if searched := report.Results[0].Coverage; searched != nil {
-			schedules += searched.Schedules
-		} else {
-			schedules++
-		}
+		schedules += report.Results[0].Schedules
 	}
 	return fmt.Sprintf("held in %d schedules at %d sizes", schedules, len(reports))
 }
