@@ -43,7 +43,7 @@ type sequence struct {
 
 // userSchemas selects the schemas that belong to the race.
 const userSchemas = `SELECT oid FROM pg_namespace
-	WHERE NOT starts_with(nspname, 'pg_') AND nspname NOT IN ('information_schema', 'racedemo')`
+	WHERE NOT starts_with(nspname, 'pg_') AND nspname NOT IN ('information_schema', 'racedemo_pause')`
 
 const listRelations = `SELECT row_to_json(r) FROM (SELECT c.oid::int8, relkind AS kind, c.oid::regclass::text AS name,
 	(SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute

@@ -30,7 +30,7 @@ var ErrSchemaChanged = errors.New("the database must be rebuilt")
 const tablesPerTransaction = 100
 
 // A Snapshot holds, in memory, the rows and sequences of one database, apart
-// from those in schema racedemo. It is not safe for concurrent use.
+// from those in schema racedemo_pause. It is not safe for concurrent use.
 type Snapshot struct {
 	conn          *pgconn.PgConn
 	superuser     bool
@@ -93,7 +93,7 @@ func (s *Snapshot) Restore(ctx context.Context, written []uint32) error {
 
 // RestoreAll puts back every table and sequence. It returns ErrSchemaChanged if
 // anything else has changed, other than temporary objects, those in schema
-// racedemo and triggers named racedemo_pause.
+// racedemo_pause and triggers of that name.
 func (s *Snapshot) RestoreAll(ctx context.Context) error {
 	schema, err := s.readSchema(ctx)
 	if err != nil {

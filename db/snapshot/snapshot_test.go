@@ -155,9 +155,9 @@ func TestRestoreAllOverlooksWhatIsNotTheUsers(t *testing.T) {
 		for _, change := range []string{
 			"CREATE TEMP TABLE mine (id serial PRIMARY KEY, note text DEFAULT '' CHECK (id > 0)); INSERT INTO mine VALUES (1); ANALYZE mine",
 			"DISCARD TEMP",
-			`CREATE SCHEMA IF NOT EXISTS racedemo; CREATE TABLE racedemo.notes (id serial PRIMARY KEY);
-				CREATE FUNCTION racedemo.pause() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'`,
-			"CREATE TRIGGER racedemo_pause BEFORE INSERT ON products FOR EACH ROW EXECUTE FUNCTION racedemo.pause()",
+			`CREATE SCHEMA IF NOT EXISTS racedemo_pause; CREATE TABLE racedemo_pause.notes (id serial PRIMARY KEY);
+				CREATE FUNCTION racedemo_pause.pause() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'`,
+			"CREATE TRIGGER racedemo_pause BEFORE INSERT ON products FOR EACH ROW EXECUTE FUNCTION racedemo_pause.pause()",
 			"TRUNCATE products, orders RESTART IDENTITY",
 			"BEGIN; DROP TABLE orders; ROLLBACK",
 		} {

@@ -126,6 +126,9 @@ func (a *analysis) changeRows(r *Relation, c change, rekeys bool) {
 		}
 		for _, parent := range r.Parents {
 			a.checkKey(a.catalog.byOID[parent])
+			// An update locks its row and then the one that it points at. Where keys
+			// point both ways, two such updates can do that in opposite orders.
+			a.compound = a.compound || c&updates != 0 && slices.Contains(a.catalog.byOID[parent].Parents, r.OID)
 		}
 	}
 	for _, referrer := range r.Referrers {

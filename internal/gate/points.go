@@ -25,9 +25,9 @@ const (
 // a second lock, which tells the keeper the site. It returns false, so that a
 // trigger that calls it from WHEN is never queued.
 var pauseFunction = fmt.Sprintf(`
-CREATE SCHEMA racedemo;
-GRANT USAGE ON SCHEMA racedemo TO PUBLIC;
-CREATE FUNCTION racedemo.pause(site int) RETURNS boolean LANGUAGE plpgsql SET lock_timeout = 0 AS $$
+CREATE SCHEMA racedemo_pause;
+GRANT USAGE ON SCHEMA racedemo_pause TO PUBLIC;
+CREATE FUNCTION racedemo_pause.pause(site int) RETURNS boolean LANGUAGE plpgsql SET lock_timeout = 0 AS $$
 DECLARE
   statement text := extract(epoch FROM statement_timestamp());
   passed text := current_setting('racedemo.passed', true);
@@ -40,7 +40,7 @@ BEGIN
   END IF;
   RETURN NOT pg_advisory_unlock_shared(%[1]d - point, pg_backend_pid());
 END $$;
-CREATE FUNCTION racedemo.nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'`, pointKey, siteKey)
+CREATE FUNCTION racedemo_pause.nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'`, pointKey, siteKey)
 
 // Equipped reports whether s has all its pause points.
 func (k *Keeper) Equipped(s *footprint.Statement) bool {
@@ -71,7 +71,7 @@ func (k *Keeper) Equip(ctx context.Context, s *footprint.Statement) error {
 
 func (k *Keeper) site(name string) string {
 	k.sites = append(k.sites, name)
-	return fmt.Sprintf("racedemo.pause(%d)", len(k.sites)-1)
+	return fmt.Sprintf("racedemo_pause.pause(%d)", len(k.sites)-1)
 }
 
 // equipTable uses the WHEN of an AFTER trigger. That runs as soon as the row is
@@ -82,7 +82,7 @@ func (k *Keeper) equipTable(ctx context.Context, table *footprint.Relation) erro
 		return nil
 	}
 	_, err := k.query(ctx, fmt.Sprintf(
-		"CREATE TRIGGER racedemo_pause AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW WHEN (%s) EXECUTE FUNCTION racedemo.nothing()",
+		"CREATE TRIGGER racedemo_pause AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW WHEN (%s) EXECUTE FUNCTION racedemo_pause.nothing()",
 		table.Qualified, k.site("after writing a row of "+table.Name)))
 	return unlessRefused(err)
 }

@@ -159,7 +159,7 @@ func (p *parser) endSection() error {
 	case len(p.open) > 0:
 		return p.open[len(p.open)-1].Errorf(`this \if has no \endif`)
 	case section.name == "session" && len(p.session.Body) == 0:
-		return section.Errorf("session %q does nothing", p.session.Name)
+		return section.Errorf("session %q %w", p.session.Name, ErrEmptySession)
 	case (section.name == "never" || section.name == "show") && query == nil:
 		return section.Errorf("@%s needs a query on the lines below it", section.name)
 	case section.name == "never":

@@ -3,6 +3,7 @@
 package race
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -144,6 +145,9 @@ func (p Pos) Position() Pos { return p }
 func (p Pos) Errorf(format string, args ...any) error {
 	return &Mistake{Pos: p, Err: fmt.Errorf(format, args...)}
 }
+
+// ErrEmptySession is the Mistake of a session with nothing in it.
+var ErrEmptySession = errors.New("does nothing")
 
 // Mistake is an error in a race file. It is never a verdict.
 type Mistake struct {

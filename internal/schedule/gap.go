@@ -32,7 +32,8 @@ func (r *Run) stale(read, commit int) bool {
 	step, statement := r.steps[read], r.traces[read].statement
 	// A read that waited may have been given the newer row.
 	plain := strings.HasPrefix(step.Tag, "SELECT") && len(step.WaitedFor) == 0 && len(statement.Written) == 0
-	if !plain || step.Worker == r.steps[commit].Worker {
+	// An autocommit statement that waited committed later than its place in the timeline.
+	if !plain || step.Worker == r.steps[commit].Worker || len(r.steps[commit].WaitedFor) > 0 {
 		return false
 	}
 	if !slices.ContainsFunc(r.traces[commit].committed, func(changed *footprint.Relation) bool {

@@ -92,7 +92,7 @@ func (g Grader) grade(ctx context.Context, grade *Grade) error {
 		return err
 	}
 	file, err := race.Load(grade.File)
-	if mistake, ok := errors.AsType[*race.Mistake](err); ok && strings.HasSuffix(err.Error(), `" does nothing`) {
+	if mistake, ok := errors.AsType[*race.Mistake](err); ok && errors.Is(err, race.ErrEmptySession) {
 		return foul(mistake.Err.Error()) // an empty session is an answer, and a wrong one
 	} else if err != nil {
 		return err

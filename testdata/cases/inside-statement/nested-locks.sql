@@ -120,3 +120,11 @@ WHERE seats.ctid = s.ctid;
 -- @session any
 INSERT INTO a SELECT CASE WHEN k NOT IN (20, 21) THEN k + 100 * :worker WHEN :worker = 2 THEN 41 - k ELSE k END, 0
 FROM generate_series(2, 30) k ON CONFLICT DO NOTHING;
+
+-- @strategy rows-that-point-at-each-other
+-- Changing a unique column takes the strongest row lock, and then the foreign key asks for the other row.
+-- @expect broken
+-- @setup
+ALTER TABLE seats ADD partner int REFERENCES seats, ADD UNIQUE (rank);
+-- @session any
+UPDATE seats SET rank = 10 + id, partner = 3 - id WHERE id = :worker;
