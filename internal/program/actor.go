@@ -26,14 +26,18 @@ type actor struct {
 	alone    bool          // this is its run alone
 	patience time.Duration // how long it may be silent; 0 is no limit
 	linger   time.Duration // how long to wait for more SQL after its process has exited
+	// probesUntil is when its request would have been refused, were the application not up yet.
+	probesUntil time.Time
 
 	inbox   chan *request
 	pending atomic.Int32  // the calls that wait for an answer
 	gone    chan struct{} // closed when it takes no more
 
 	lines   []*line
+	left    []*request      // the lines that it has closed while they held something
 	told    map[string]bool // the settings that the pacer has heard of
 	history history
+	trail   trail
 	sources []string
 	failure worker.Answer // the SQL error that it has not got past
 }
@@ -97,19 +101,22 @@ func (a *actor) late() string {
 // act takes the worker's calls until it has ended.
 func (a *actor) act(ctx context.Context) error {
 	r, err := a.next(ctx)
-	for r != nil && err == nil {
-		var following *request
-		if following, err = a.take(ctx, r); following == nil && err == nil {
-			following, err = a.next(ctx)
+	for err == nil {
+		if err = a.hangUp(); err != nil || r == nil {
+			break
 		}
-		r = following
+		if r, err = a.take(ctx, r); r == nil && err == nil {
+			r, err = a.next(ctx)
+		}
 	}
 	return err
 }
 
-// next waits for the worker's next request. At the worker's end there is none.
+// next waits for the worker's next call. At the worker's end there is none.
 func (a *actor) next(ctx context.Context) (*request, error) {
-	defer a.crew.app.yield(a)
+	if !a.alone { // alone, it is sure to be behind any call that comes meanwhile
+		defer a.crew.app.yield(a)
+	}
 	exited := a.process.exited
 	var timeout <-chan time.Time
 	if a.patience > 0 {
@@ -118,7 +125,11 @@ func (a *actor) next(ctx context.Context) (*request, error) {
 	for {
 		select {
 		case r := <-a.inbox:
-			return r, nil
+			if r.Call != nil {
+				return r, nil
+			}
+			// A program does not wait for a connection to close, so it is still running.
+			a.left, exited = append(a.left, r), a.process.exited
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-exited:
@@ -138,7 +149,9 @@ func (a *actor) next(ctx context.Context) (*request, error) {
 
 // afterExit is how long more SQL may yet come.
 func (a *actor) afterExit() time.Duration {
-	if a.holding((*line).holds) {
+	if a.holding(func(l *line) bool {
+		return l.holds() && !slices.ContainsFunc(a.left, func(r *request) bool { return r.line == l })
+	}) {
 		return grace
 	}
 	if a.crew.app == nil && !a.process.family.alive() || a.process.err != nil && a.alone {
@@ -154,6 +167,9 @@ func (a *actor) holding(holds func(*line) bool) bool {
 func (a *actor) stalled() error {
 	silence := a.patience.Round(100 * time.Millisecond)
 	switch {
+	case a.alone && a.crew.traffic.lineCount() == 0:
+		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database, or is using its real one: "+
+			"after %s it had not connected to the one in DATABASE_URL, PG* and DB_*", a.who(), silence))
 	case a.alone:
 		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database: run alone, it neither sent SQL nor ended for %s",
 			a.crew.shown(a.number), silence))

@@ -113,8 +113,10 @@ func (app *application) trouble(ctx context.Context) error {
 	if err := cmp.Or(context.Cause(ctx), app.crew.failed()); err != nil || !app.process.ended() {
 		return err
 	}
-	return fmt.Errorf("the application ended with %v\n--serve needs a command that stays in the foreground%s",
-		cmp.Or(app.process.err, fmt.Errorf("exit status 0")), quoted(app.process.report()))
+	if app.process.err == nil {
+		return fmt.Errorf("the application exited\n--serve needs a command that stays in the foreground%s", quoted(app.process.report()))
+	}
+	return fmt.Errorf("the application failed with %w%s", app.process.err, quoted(app.process.report()))
 }
 
 // settle waits until the application has finished with the database for now.
@@ -124,7 +126,8 @@ func (app *application) settle(ctx context.Context) error {
 	if !app.named { // it may be in the middle of its migrations
 		limit = app.crew.Patience
 	}
-	if poll(ctx, limit, func() bool { return app.crew.traffic.quiet(pause) }) {
+	began := time.Now() // it may open its port first, and only then look at the database
+	if poll(ctx, limit, func() bool { return time.Since(began) > pause && app.crew.traffic.quiet(pause) }) {
 		return nil
 	}
 	return worker.Unsure("the application keeps sending SQL, or keeps a transaction open, while it has no request to serve")
@@ -152,6 +155,15 @@ func (app *application) assign(l *line) *actor {
 	if owner := l.owner.Load(); l.holds() && owner != nil && !closed(owner.gone) {
 		a = owner
 	}
+	if a != nil && time.Now().Before(a.probesUntil) {
+		// An application that is starting cannot answer while its SQL is held, so
+		// the request fails. One that is serving the request keeps it waiting.
+		select {
+		case <-a.gone:
+			return nil
+		case <-time.After(time.Until(a.probesUntil)):
+		}
+	}
 	if a == nil && c.watching.Load() {
 		// What it changes would not be put back, so no later schedule could be trusted.
 		c.fail(worker.Unsure("the application sent SQL that belongs to no one request: " +
@@ -161,7 +173,7 @@ func (app *application) assign(l *line) *actor {
 }
 
 func (app *application) claim(ctx context.Context, a *actor) error {
-	if app == nil || app.crew.barrier.Load() != nil {
+	if app == nil || app.crew.barrier.Load() != nil || app.holder.Load() == a {
 		return nil
 	}
 	select {

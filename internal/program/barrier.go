@@ -28,6 +28,9 @@ func newBarrier(c *crew) *barrier { return &barrier{crew: c, open: make(chan str
 func (b *barrier) arrive() {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
+	if closed(b.open) {
+		return
+	}
 	if b.timer != nil {
 		b.timer.Stop()
 	}

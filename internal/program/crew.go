@@ -80,7 +80,7 @@ func (c *crew) Describe(number int) worker.Profile {
 func (c *crew) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (*result.Violation, error) {
 	a := c.newActor(role.Number, pacer)
 	if c.Stepped {
-		a.patience = c.stall()
+		a.patience, a.trail = c.stall(), trail{worker: a.number}
 	} else if c.app == nil {
 		seat := c.barrier.Load().seat(ctx, pacer)
 		defer seat.arrive()
@@ -165,6 +165,7 @@ func (c *crew) perform(ctx context.Context, a *actor) (err error) {
 	if err := a.act(ctx); err != nil {
 		return err
 	}
+	a.did("its end")
 	if a.alone && c.app == nil && a.process.err == nil && a.process.family.alive() {
 		c.missed(a.who() + " leaves a process running when it exits, whose SQL cannot be scheduled")
 	}

@@ -63,7 +63,7 @@ func (n names) weigh(statement tokens, inTransaction bool) weight {
 func (n names) looksUp(query tokens) bool {
 	catalogue, plain := false, !has(query, "from")
 	for i, token := range query {
-		if token.Kind != sqltext.Word && token.Kind != sqltext.QuotedName {
+		if !isName(token) {
 			continue
 		}
 		name := token.Value()
@@ -122,6 +122,10 @@ func leavesScratch(conn *proxy.Conn, statements []tokens, s *stage.Stage) bool {
 		}
 	}
 	return false
+}
+
+func isName(token sqltext.Token) bool {
+	return token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName
 }
 
 func has(statement tokens, words ...string) bool {

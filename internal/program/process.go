@@ -117,7 +117,7 @@ func (o *output) text() string {
 func (o *output) forget() {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	o.bytes, o.cut = nil, true
+	o.bytes, o.cut = nil, false
 }
 
 // filler matches blank lines, and the frames of a stack trace in JavaScript, Ruby, PHP and Python.

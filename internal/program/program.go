@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -50,6 +51,7 @@ type Program struct {
 	locksTables, runsDDL atomic.Bool
 	lateBy               atomic.Int64 // the longest from a worker's end to more of its SQL
 	deadlocks            atomic.Int64
+	habits               habits
 
 	mutex   sync.Mutex
 	doubt   string // why statements may have gone unseen
@@ -59,7 +61,10 @@ type Program struct {
 
 // New starts a trial of a spec.
 func New(options Options) *Program {
-	return &Program{Options: options, password: rand.Text(), sources: map[int][]string{}}
+	return &Program{
+		Options: options, password: rand.Text(), sources: map[int][]string{},
+		habits: habits{seed: maphash.MakeSeed(), next: map[trail]string{}},
+	}
 }
 
 // Qualify withdraws a verdict that depends on having seen and paced every

@@ -22,11 +22,10 @@ func (c *crew) rehearse(ctx context.Context) error {
 	r := &rehearsal{crew: c}
 	if c.app != nil {
 		defer c.app.starting.Store(false)
-		if err := c.app.settle(ctx); err != nil {
-			return err
-		}
 		// A restarted application must be warmed up too: a first request loads what later ones keep.
-		if c.rehearsed == workers && !c.indelible {
+		if c.rehearsed == workers && c.indelible {
+			return c.app.settle(ctx)
+		} else if c.rehearsed == workers {
 			return r.try(ctx, 1)
 		}
 	}
@@ -44,11 +43,12 @@ func (c *crew) rehearse(ctx context.Context) error {
 type rehearsal struct {
 	*crew
 	saved *snapshot.Snapshot
+	calls int  // how many there had been by then
 	ready bool // the application has answered
 }
 
 func (r *rehearsal) try(ctx context.Context, number int) error {
-	lines, _ := r.traffic.counts()
+	lines := r.traffic.lineCount()
 	a, violation, err := r.attempts(ctx, number)
 	if err != nil {
 		return err
@@ -56,13 +56,13 @@ func (r *rehearsal) try(ctx context.Context, number int) error {
 	if r.app != nil {
 		lines = 0 // its pool may have connected as it started
 	}
-	now, _ := r.traffic.counts()
+	now := r.traffic.lineCount()
 	output := a.process.report()
 	if violation != nil {
 		output = violation.Output
 	}
 	switch {
-	case violation != nil && (now > lines || r.app != nil):
+	case violation != nil && now > lines:
 		return fmt.Errorf("%s, when run alone as worker %d%s", violation.Text, number, quoted(output))
 	case violation != nil:
 		return neverConnected(violation.Text+"; it", output)
@@ -83,47 +83,45 @@ func (r *rehearsal) try(ctx context.Context, number int) error {
 
 // attempts runs a worker once, or until an application whose port is not known has come up.
 func (r *rehearsal) attempts(ctx context.Context, number int) (*actor, *result.Violation, error) {
-	const suspicious = 3 // failures in a row that sent SQL are the request's own
-	for reached := 0; ; {
-		if err := r.save(ctx); err != nil {
-			return nil, nil, err
+	for {
+		if !r.ready {
+			if err := r.save(ctx); err != nil {
+				return nil, nil, err
+			}
+			r.ready = r.app == nil || r.app.listening()
 		}
-		r.ready = r.ready || r.app == nil || r.app.listening()
-		_, before := r.traffic.counts()
 		a, violation, err := r.once(ctx, number)
-		if r.ready = r.ready || violation == nil; err != nil || r.ready {
+		if r.ready = r.ready || violation == nil || len(a.sources) > 0; err != nil || r.ready {
 			return a, violation, err
+		}
+		if time.Sleep(50 * time.Millisecond); time.Since(r.app.began) > r.Patience {
+			return a, violation, nil
 		}
 		if err := r.app.trouble(ctx); err != nil {
 			return nil, nil, err
 		}
-		time.Sleep(50 * time.Millisecond)
-		if err := r.app.settle(ctx); err != nil {
-			return nil, nil, err
-		}
-		if reached++; len(a.sources) == 0 {
-			reached = 0
-		}
-		if reached == suspicious || time.Since(r.app.began) > r.Patience {
-			return a, violation, nil
-		}
-		if _, after := r.traffic.counts(); after > before {
-			r.saved = nil // it was still starting, and what it wrote belongs to the starting state
-		}
 	}
 }
 
+// save keeps the starting state, which includes whatever an application has written so far.
 func (r *rehearsal) save(ctx context.Context) (err error) {
-	if r.saved != nil {
-		return nil
-	}
-	if r.app != nil { // it may have made its own tables
-		if err := r.loadNames(ctx); err != nil {
+	for r.saved == nil || r.calls != r.traffic.callCount() {
+		if r.app != nil {
+			if err := r.app.settle(ctx); err != nil {
+				return err
+			}
+			if err := r.loadNames(ctx); err != nil { // it may have made tables of its own
+				return err
+			}
+		}
+		r.traffic.still.Lock()
+		r.calls = r.traffic.callCount()
+		r.saved, err = snapshot.Take(ctx, r.stage.Conn)
+		if r.traffic.still.Unlock(); err != nil {
 			return err
 		}
 	}
-	r.saved, err = snapshot.Take(ctx, r.stage.Conn)
-	return err
+	return nil
 }
 
 func (r *rehearsal) once(ctx context.Context, number int) (*actor, *result.Violation, error) {
@@ -133,7 +131,13 @@ func (r *rehearsal) once(ctx context.Context, number int) (*actor, *result.Viola
 	if _, seen := r.sources[r.turn(number)]; r.app == nil || r.Stepped && !seen {
 		a.linger = grace
 	}
+	if r.app == nil { // an application may well do more for its first request
+		a.trail = trail{worker: number}
+	}
 	began := time.Now()
+	if !r.ready {
+		a.probesUntil = began.Add(grace + r.longest)
+	}
 	violation, err := r.run(ctx, a)
 	if err == nil {
 		r.longest = max(r.longest, a.process.endedAt.Sub(began))

@@ -3,6 +3,7 @@ package program
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -13,13 +14,14 @@ import (
 // maxSources bounds what is remembered of a worker's SQL.
 const maxSources = 1000
 
+// touch matches the assignment that Eloquent leaves out when a row was last saved
+// in the same second. That is a matter of values, not a different statement.
+var touch = regexp.MustCompile(`, "updated_at" = \$\d+`)
+
 // take makes a step of a request. It returns the next one, if it had to look at that.
 func (a *actor) take(ctx context.Context, r *request) (*request, error) {
 	if !slices.Contains(a.lines, r.line) {
 		a.lines = append(a.lines, r.line)
-	}
-	if r.Call == nil {
-		return nil, a.hangUp(ctx, r)
 	}
 	a.inspect(r)
 	tied := r.line.holds()
@@ -47,7 +49,11 @@ func (a *actor) take(ctx context.Context, r *request) (*request, error) {
 	}
 	if !tied && a.process.ended() {
 		a.crew.missed(a.late())
-		a.crew.lateBy.Store(max(a.crew.lateBy.Load(), int64(min(time.Since(a.process.endedAt), grace))))
+		by := 50 * time.Millisecond
+		if a.alone { // otherwise most of the delay is the scheduler's
+			by = min(time.Since(a.process.endedAt), grace)
+		}
+		a.crew.lateBy.Store(max(a.crew.lateBy.Load(), int64(by)))
 	}
 	return nil, a.deliver(ctx, r)
 }
@@ -80,7 +86,7 @@ func (a *actor) inspect(r *request) {
 
 func (a *actor) step(l *line, sql, source string) worker.Step {
 	return worker.Step{
-		Kind: result.Statement, SQL: hide(sql, a.crew.password), Source: source, PID: l.PID(),
+		Kind: result.Statement, SQL: hide(sql, a.crew.password), Source: touch.ReplaceAllString(source, ""), PID: l.PID(),
 		InTransaction: a.holding((*line).InTransaction),
 	}
 }
@@ -135,7 +141,7 @@ func (a *actor) prepare(ctx context.Context, r *request) (following *request, ru
 	if following, err = a.next(ctx); err != nil {
 		return nil, false, err
 	}
-	if following != nil && following.Call != nil && following.line == r.line && following.Source == r.Source && !following.Prepares {
+	if following != nil && following.line == r.line && following.Source == r.Source && !following.Prepares {
 		return following, true, nil
 	}
 	a.pacer.Report(worker.Answer{Tag: "PREPARE"})
@@ -144,6 +150,9 @@ func (a *actor) prepare(ctx context.Context, r *request) (following *request, ru
 
 // send runs an announced statement, and then its commit if that is held.
 func (a *actor) send(ctx context.Context, r *request, step worker.Step, hold bool) error {
+	if r.weight > lookup { // a lookup is a step in some runs only
+		a.did(a.crew.known().gist(r.statements))
+	}
 	answer, err := r.Send(ctx, hold)
 	if err != nil {
 		return err
@@ -183,6 +192,9 @@ func (a *actor) report(step worker.Step, answer worker.Answer) {
 	if answer.SQLState != aborted && (answer.SQLState != "" || answer.Tag != "ROLLBACK") {
 		a.failure = answer
 	}
+	if step.Kind == result.Statement || answer.SQLState != "" { // a program cannot tell that its commit was held
+		a.trail = a.crew.habits.after(a.trail, answer)
+	}
 	a.history.add(step, answer)
 	a.pacer.Report(answer)
 }
@@ -198,22 +210,25 @@ func (a *actor) deliver(ctx context.Context, r *request) error {
 	return nil
 }
 
-// hangUp makes a step of closing a connection, which releases what it holds.
-func (a *actor) hangUp(ctx context.Context, r *request) error {
-	source := "ROLLBACK"
-	if r.line.locks.Load() > 0 {
-		source += "; SELECT pg_advisory_unlock_all()"
+// hangUp makes a step of each connection that has been closed, since that releases what it held.
+func (a *actor) hangUp() error {
+	for _, r := range a.left {
+		source := "ROLLBACK"
+		if r.line.locks.Load() > 0 {
+			source += "; SELECT pg_advisory_unlock_all()"
+		}
+		if _, err := a.pacer.Await(a.step(r.line, "(disconnects)", source)); err != nil {
+			return err
+		}
+		var answer worker.Answer
+		if r.line.InTransaction() {
+			answer.Tag = "ROLLBACK"
+		}
+		r.line.Close()
+		r.line.locks.Store(0)
+		a.pacer.Report(answer)
+		close(r.done)
 	}
-	if _, err := a.pacer.Await(a.step(r.line, "(disconnects)", source)); err != nil {
-		return err
-	}
-	var answer worker.Answer
-	if r.line.InTransaction() {
-		answer.Tag = "ROLLBACK"
-	}
-	r.line.Close()
-	r.line.locks.Store(0)
-	a.pacer.Report(answer)
-	close(r.done)
-	return a.crew.app.claim(ctx, a)
+	a.left = nil
+	return nil
 }

@@ -8,6 +8,8 @@ import (
 
 // traffic follows all of a crew's lines, to tell when they have gone quiet.
 type traffic struct {
+	still sync.RWMutex // while it is locked, no call begins
+
 	mutex    sync.Mutex
 	lines    map[*line]bool
 	joined   int // how many lines there have ever been
@@ -33,8 +35,10 @@ func (t *traffic) leave(l *line) {
 
 func (t *traffic) begin() {
 	t.mutex.Lock()
-	defer t.mutex.Unlock()
 	t.calls, t.underWay = t.calls+1, t.underWay+1
+	t.mutex.Unlock()
+	t.still.RLock()
+	defer t.still.RUnlock()
 }
 
 func (t *traffic) end() {
@@ -43,10 +47,16 @@ func (t *traffic) end() {
 	t.underWay, t.last = t.underWay-1, time.Now()
 }
 
-func (t *traffic) counts() (lines, calls int) {
+func (t *traffic) lineCount() int {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	return t.joined, t.calls
+	return t.joined
+}
+
+func (t *traffic) callCount() int {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.calls
 }
 
 // quiet reports whether no call has been under way for so long, and no transaction is open.

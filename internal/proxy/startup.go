@@ -27,7 +27,7 @@ func (p *Proxy) greet(ctx context.Context, client net.Conn) *Conn {
 		return nil
 	}
 	if startup.ProtocolVersion != pgproto3.ProtocolVersion30 {
-		backend.Send(&pgproto3.NegotiateProtocolVersion{})
+		backend.Send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: pgproto3.ProtocolVersion30})
 	}
 	if !p.authenticate(backend) {
 		refuse(client, "28P01", "wrong password: racedemo gives it in DATABASE_URL, PGPASSWORD and DB_PASSWORD")

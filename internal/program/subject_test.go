@@ -1,0 +1,186 @@
+package program_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/errgroup"
+)
+
+// subject is the program under test: this binary, run again with a role.
+//
+//	do ACT           performs an act
+//	serve OPTION...  performs the act that each request names
+//	get ACT          makes a request
+func subject(role string, args []string) error {
+	if role == "get" {
+		return get(args[0])
+	}
+	ctx := context.Background()
+	config, err := pgxpool.ParseConfig(os.Getenv("DATABASE_URL") + "?" + strings.Join(args[1:], "&"))
+	if err != nil {
+		return err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	if role == "do" {
+		return acts(ctx, pool)[args[0]]()
+	}
+	return serve(ctx, pool, args[0])
+}
+
+func get(url string) error {
+	if !strings.HasPrefix(url, "http") { // a port that racedemo cannot know
+		url = "http://127.0.0.1:" + os.Getenv("HIDDEN_PORT") + "/" + url
+	}
+	response, err := http.Get(url)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if body, _ := io.ReadAll(response.Body); response.StatusCode != http.StatusOK {
+		return errors.New(string(body))
+	}
+	return nil
+}
+
+func serve(ctx context.Context, pool *pgxpool.Pool, manner string) error {
+	port := os.Getenv("PORT")
+	if manner == "hidden" {
+		port = os.Getenv("HIDDEN_PORT")
+		if _, err := pool.Exec(ctx, "CREATE TABLE boots (n int); INSERT INTO log VALUES (1)"); err != nil {
+			return err
+		}
+	}
+	var turn sync.Mutex
+	return http.ListenAndServe("127.0.0.1:"+port, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if manner == "single" {
+			turn.Lock()
+			defer turn.Unlock()
+		}
+		if err := acts(ctx, pool)[r.URL.Path[1:]](); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	}))
+}
+
+func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
+	exec := func(sql string, args ...any) func() error {
+		return func() error {
+			_, err := pool.Exec(ctx, sql, args...)
+			return err
+		}
+	}
+	sell := func(tx pgx.Tx, lock string) error {
+		var stock int
+		if err := tx.QueryRow(ctx, "SELECT stock FROM products WHERE id = $1 "+lock, 1).Scan(&stock); err != nil || stock < 1 {
+			return err
+		}
+		if _, err := tx.Exec(ctx, "UPDATE products SET stock = stock - $1", 1); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, "INSERT INTO orders (note) VALUES ($1)", time.Now().String())
+		return err
+	}
+	checkout := func(first, lock string) func() error {
+		return func() error {
+			return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
+				if _, err := tx.Exec(ctx, first); err != nil {
+					return err
+				}
+				return sell(tx, lock)
+			})
+		}
+	}
+	naive, locked := checkout("SELECT 1", ""), checkout("SHOW timezone", "FOR UPDATE")
+	poll := func(attempts int) func() error {
+		return func() error {
+			return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+				for got, left := false, attempts; !got && left != 0; left-- {
+					if err := conn.QueryRow(ctx, "SELECT pg_try_advisory_lock(1)").Scan(&got); err != nil {
+						return err
+					}
+				}
+				return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return sell(tx, "") })
+			})
+		}
+	}
+	const once = "INSERT INTO orders (note) SELECT $1::text WHERE NOT EXISTS (SELECT FROM orders)"
+	return map[string]func() error{
+		"naive": naive, "locked": locked,
+		"table":    checkout("LOCK products", ""),
+		"deadlock": checkout("SELECT FROM products FOR SHARE", ""),
+		"rows":     exec("INSERT INTO keys SELECT generate_series(1, 2) ON CONFLICT DO NOTHING"),
+		"poll":     poll(-1), "give-up": poll(3),
+		"extended": exec(once, "it's"),
+		"simple":   exec(once, pgx.QueryExecModeSimpleProtocol, "it's"),
+		"deferred": exec("INSERT INTO claims VALUES (1)"),
+		"create":   exec("CREATE TABLE made (n int)"),
+		"restock":  exec("UPDATE products SET stock = stock + 1"),
+		"migrate":  exec("CREATE TABLE migrated (n int)"),
+		"drop":     exec("DROP DATABASE shop"),
+		"ping":     exec("SELECT 1"),
+		"several":  exec("SELECT FROM orders; UPDATE products SET stock = 0"),
+		"retry": func() error {
+			for {
+				if failure, ok := errors.AsType[*pgconn.PgError](naive()); !ok || failure.Code != "40001" {
+					return nil
+				}
+			}
+		},
+		"abandon": func() error { // it exits with the row locked
+			tx, err := pool.Begin(ctx)
+			if err != nil {
+				return err
+			}
+			return sell(tx, "FOR UPDATE")
+		},
+		"batch": func() error {
+			var batch pgx.Batch
+			batch.Queue("SELECT FROM orders")
+			batch.Queue("UPDATE products SET stock = $1", 0)
+			return pool.SendBatch(ctx, &batch).Close()
+		},
+		"copy": func() error {
+			_, err := pool.CopyFrom(ctx, pgx.Identifier{"log"}, []string{"n"}, pgx.CopyFromRows([][]any{{1}}))
+			return err
+		},
+		"both": func() error {
+			var group errgroup.Group
+			group.Go(exec("SELECT FROM orders, pg_sleep(0.05)"))
+			group.Go(exec("SELECT FROM products, pg_sleep(0.05)"))
+			return group.Wait()
+		},
+		"background": func() error {
+			time.AfterFunc(100*time.Millisecond, func() { _ = exec("SELECT FROM log")() })
+			return exec("SELECT FROM orders")()
+		},
+		"fickle": func() error { // only its last statement differs, and only on its first run
+			err := locked()
+			if os.Mkdir(os.Getenv("MARKER"), 0o700) == nil {
+				return exec("SELECT FROM log")()
+			}
+			return err
+		},
+		"hang": func() error {
+			err := locked()
+			time.Sleep(time.Hour)
+			return err
+		},
+		"fail": func() error {
+			return errors.Join(locked(), fmt.Errorf("cannot use %s", os.Getenv("DATABASE_URL")))
+		},
+	}
+}
