@@ -195,6 +195,6 @@ func (a *admin) close() {
 	if a.conn != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
-		hangUp(ctx, a.conn)
+		HangUp(ctx, a.conn)
 	}
 }

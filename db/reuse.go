@@ -79,7 +79,7 @@ func (d *Database) inspect(ctx context.Context, sql string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer hangUp(ctx, conn)
+	defer HangUp(ctx, conn)
 	rows, err := query(ctx, conn, sql)
 	if err != nil || len(rows) == 0 {
 		return "", err
@@ -87,9 +87,12 @@ func (d *Database) inspect(ctx context.Context, sql string) (string, error) {
 	return rows[0][0], nil
 }
 
-// hangUp closes conn and waits for its backend to exit. Otherwise the next
-// connection could find the last free slot still taken.
-func hangUp(ctx context.Context, conn *pgconn.PgConn) {
+// HangUp closes conn and waits for its backend to exit, which frees its locks
+// and its connection slot.
+func HangUp(ctx context.Context, conn *pgconn.PgConn) {
+	if conn.IsClosed() {
+		return // a cancelled query is still closing it
+	}
 	conn.Frontend().Send(&pgproto3.Terminate{})
 	if conn.Frontend().Flush() == nil {
 		_, _ = conn.ReceiveMessage(ctx)

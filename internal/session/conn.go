@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"errors"
-	"io"
 	"strconv"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -87,15 +86,6 @@ func (c *conn) rollback() error {
 	c.pg.Frontend().SendQuery(&pgproto3.Query{String: "ROLLBACK"})
 	_, err := c.receive(false)
 	return err
-}
-
-// hangUp leaves without ending the transaction, as a killed process does. The
-// server closes its end last of all, so by then the locks are free.
-func (c *conn) hangUp() {
-	c.pg.Frontend().Send(&pgproto3.Terminate{})
-	if c.pg.Frontend().Flush() == nil {
-		_, _ = io.Copy(io.Discard, c.pg.Conn()) // an error means that it has closed, too
-	}
 }
 
 // receive sends what is queued and reads the answer. After an error it always

@@ -146,7 +146,7 @@ func (c *Crew) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (
 	}
 	violation, err := i.work()
 	if errors.Is(err, worker.ErrCrash) {
-		seat.hangUp()
+		db.HangUp(ctx, seat.pg) // with its transaction open, as a killed process would
 	}
 	if !stop() {
 		err = context.Cause(ctx)
