@@ -43,7 +43,10 @@ type application struct {
 	closed   chan struct{}
 }
 
-var localPort = regexp.MustCompile(`(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):(\d{2,5})\b`)
+var (
+	localPort = regexp.MustCompile(`(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):(\d{2,5})\b`)
+	givenPort = regexp.MustCompile(`\$\{?(RACEDEMO_URL|PORT)\b`)
+)
 
 // launch starts the application. The port is the one that the requests name,
 // or else the one in racedemo's own PORT, or else any that is free.
@@ -54,7 +57,7 @@ func (c *crew) launch(ctx context.Context) (err error) {
 	if match := localPort.FindStringSubmatch(requests); match != nil {
 		app.port, app.named = match[1], true
 	}
-	app.named = app.named || strings.Contains(requests, "RACEDEMO_URL")
+	app.named = app.named || givenPort.MatchString(requests)
 	if app.port == "" {
 		if app.port, err = freePort(); err != nil {
 			return err

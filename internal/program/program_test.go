@@ -124,6 +124,7 @@ func TestVerdicts(t *testing.T) {
 		"two connections":          {do("both"), result.Inconclusive, "two connections"},
 		"only housekeeping":        {do("ping"), result.Inconclusive, "sent no statement"},
 		"served naive":             {served("naive", "plain"), result.Broken, "oversold"},
+		"served, slow to be ready": {served("naive", "slow"), result.Broken, "oversold"},
 		"served row lock":          {served("locked", "plain", "pool_min_conns=4"), result.Safe, ""},
 		"served table lock":        {served("table", "plain"), result.Safe, ""},
 		"served retries":           {served("retry", "plain", serializable), result.Safe, ""},

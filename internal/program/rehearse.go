@@ -44,7 +44,7 @@ type rehearsal struct {
 	*crew
 	saved *snapshot.Snapshot
 	calls int  // how many there had been by then
-	ready bool // the application has answered
+	ready bool // a first run is behind it
 }
 
 func (r *rehearsal) try(ctx context.Context, number int) error {
@@ -81,22 +81,28 @@ func (r *rehearsal) try(ctx context.Context, number int) error {
 	return ErrAgain
 }
 
-// attempts runs a worker once, or until an application whose port is not known has come up.
+// attempts runs a worker once. Only an application's first request is repeated,
+// for as long as it fails without having reached the database.
 func (r *rehearsal) attempts(ctx context.Context, number int) (*actor, *result.Violation, error) {
-	for {
-		if !r.ready {
-			if err := r.save(ctx); err != nil {
-				return nil, nil, err
-			}
-			r.ready = r.app == nil || r.app.listening()
+	if r.ready {
+		return r.once(ctx, number, false)
+	}
+	const warmUp = 5 * time.Second // with its port open, it may yet answer 503 for a while
+	deadline := time.Now().Add(r.Patience)
+	for first := true; ; first = false {
+		if err := r.save(ctx); err != nil {
+			return nil, nil, err
 		}
-		a, violation, err := r.once(ctx, number)
-		if r.ready = r.ready || violation == nil || len(a.sources) > 0; err != nil || r.ready {
+		open := r.app == nil || r.app.listening()
+		if open && time.Until(deadline) > warmUp {
+			deadline = time.Now().Add(warmUp)
+		}
+		a, violation, err := r.once(ctx, number, !open || !first)
+		if r.app == nil || err != nil || violation == nil || len(a.sources) > 0 || time.Now().After(deadline) {
+			r.ready = true
 			return a, violation, err
 		}
-		if time.Sleep(50 * time.Millisecond); time.Since(r.app.began) > r.Patience {
-			return a, violation, nil
-		}
+		time.Sleep(100 * time.Millisecond)
 		if err := r.app.trouble(ctx); err != nil {
 			return nil, nil, err
 		}
@@ -124,7 +130,7 @@ func (r *rehearsal) save(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *rehearsal) once(ctx context.Context, number int) (*actor, *result.Violation, error) {
+func (r *rehearsal) once(ctx context.Context, number int, probes bool) (*actor, *result.Violation, error) {
 	pacer := &soloist{}
 	a := r.newActor(number, pacer)
 	pacer.actor, a.alone, a.patience = a, true, r.Patience
@@ -135,7 +141,7 @@ func (r *rehearsal) once(ctx context.Context, number int) (*actor, *result.Viola
 		a.trail = trail{worker: number}
 	}
 	began := time.Now()
-	if !r.ready {
+	if probes {
 		a.probesUntil = began.Add(grace + r.longest)
 	}
 	violation, err := r.run(ctx, a)

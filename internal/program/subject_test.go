@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -65,7 +66,12 @@ func serve(ctx context.Context, pool *pgxpool.Pool, manner string) error {
 		}
 	}
 	var turn sync.Mutex
+	var requests atomic.Int32
 	return http.ListenAndServe("127.0.0.1:"+port, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if manner == "slow" && requests.Add(1) < 3 {
+			http.Error(w, "starting", http.StatusServiceUnavailable)
+			return
+		}
 		if manner == "single" {
 			turn.Lock()
 			defer turn.Unlock()

@@ -110,8 +110,10 @@ func (p *Proxy) cancelStatement(ctx context.Context, request *pgproto3.CancelReq
 	}
 }
 
-var option = regexp.MustCompile(`(?:^|\s)(?:-c\s*|--)([\w.-]+)=((?:\\.|[^\s\\])*)`)
-var escaped = regexp.MustCompile(`\\(.)`)
+var (
+	option  = regexp.MustCompile(`(?:^|\s)(?:-c\s*|--)([\w.-]+)=((?:\\.|[^\s\\])*)`)
+	escaped = regexp.MustCompile(`\\(.)`)
+)
 
 // clientSettings reads what a client sets as it connects. Those in "options"
 // become parameters, since racedemo's own parameters would outrank them.
