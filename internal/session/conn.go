@@ -21,9 +21,13 @@ const maxPrepared = 200
 // back the Sync is the only way to part an autocommit statement from its commit.
 type conn struct {
 	pg *pgconn.PgConn
-	// prepared maps a query's key to its statement's name. It is nil unless
-	// statements are to be reused.
-	prepared map[string]string
+	// prepared holds statements by their query's key. It is nil unless the load is sustained.
+	prepared map[string]prepared
+}
+
+type prepared struct {
+	name    string
+	columns []column
 }
 
 // reply is what the server said to a statement.
@@ -45,29 +49,31 @@ func (c *conn) inTransaction() bool { return c.pg.TxStatus() != 'I' }
 // run sends one statement. With hold, its implicit transaction stays open until commit.
 func (c *conn) run(q query, hold bool) (reply, error) {
 	out := c.pg.Frontend()
-	name, known := c.prepared[q.key]
+	statement, known := c.prepared[q.key]
 	if !known {
 		if c.prepared != nil && len(c.prepared) < maxPrepared {
-			name = "racedemo_" + strconv.Itoa(len(c.prepared))
+			statement.name = "racedemo_" + strconv.Itoa(len(c.prepared))
 			// An earlier try may have failed after its Parse had succeeded.
-			out.SendClose(&pgproto3.Close{ObjectType: 'S', Name: name})
+			out.SendClose(&pgproto3.Close{ObjectType: 'S', Name: statement.name})
 		}
-		out.SendParse(&pgproto3.Parse{Name: name, Query: q.sql, ParameterOIDs: q.types})
+		out.SendParse(&pgproto3.Parse{Name: statement.name, Query: q.sql, ParameterOIDs: q.types})
 	}
-	out.SendBind(&pgproto3.Bind{PreparedStatement: name, Parameters: q.values})
-	out.SendDescribe(&pgproto3.Describe{ObjectType: 'P'})
+	out.SendBind(&pgproto3.Bind{PreparedStatement: statement.name, Parameters: q.values})
+	if !known {
+		out.SendDescribe(&pgproto3.Describe{ObjectType: 'P'})
+	}
 	out.SendExecute(&pgproto3.Execute{})
 	if hold {
 		out.Send(&pgproto3.Flush{})
 	} else {
 		out.SendSync(&pgproto3.Sync{})
 	}
-	r, err := c.receive(hold)
+	r, err := c.receive(statement.columns, hold)
 	switch {
 	case r.Tag == "DISCARD ALL" || r.Tag == "DEALLOCATE ALL":
 		clear(c.prepared)
-	case !known && name != "" && r.err == nil:
-		c.prepared[q.key] = name
+	case !known && statement.name != "" && r.err == nil:
+		c.prepared[q.key] = prepared{statement.name, r.columns}
 	}
 	return r, err
 }
@@ -75,7 +81,7 @@ func (c *conn) run(q query, hold bool) (reply, error) {
 // commit ends the implicit transaction that run left open.
 func (c *conn) commit() (reply, error) {
 	c.pg.Frontend().SendSync(&pgproto3.Sync{})
-	return c.receive(false)
+	return c.receive(nil, false)
 }
 
 // rollback ends the open transaction, if there is one.
@@ -84,15 +90,15 @@ func (c *conn) rollback() error {
 		return nil
 	}
 	c.pg.Frontend().SendQuery(&pgproto3.Query{String: "ROLLBACK"})
-	_, err := c.receive(false)
+	_, err := c.receive(nil, false)
 	return err
 }
 
 // receive sends what is queued and reads the answer. After an error it always
 // reads on to ReadyForQuery: the server reports the error before it releases
 // the transaction's locks.
-func (c *conn) receive(hold bool) (reply, error) {
-	var r reply
+func (c *conn) receive(columns []column, hold bool) (reply, error) {
+	r := reply{columns: columns}
 	if err := c.pg.Frontend().Flush(); err != nil {
 		return r, err
 	}
@@ -109,7 +115,7 @@ func (c *conn) receive(hold bool) (reply, error) {
 				r.columns[i] = column{string(field.Name), field.DataTypeOID}
 			}
 		case *pgproto3.DataRow:
-			r.add(m.Values)
+			r.add(m.Values, c.prepared == nil)
 		case *pgproto3.CommandComplete:
 			r.Tag = string(m.CommandTag)
 			r.RowCount = max(r.RowCount, pgconn.NewCommandTag(r.Tag).RowsAffected())
@@ -139,18 +145,20 @@ func failed(err *pgconn.PgError) reply {
 	return reply{err: err, Answer: worker.Answer{SQLState: err.Code, Error: err.Message, Detail: err.Detail}}
 }
 
-func (r *reply) add(values [][]byte) {
-	if r.RowCount++; r.RowCount > worker.MaxRows {
-		return
-	}
-	row := make(result.Row, len(values))
-	for i, text := range values {
-		row[i] = worker.Cell(r.columns[i].name, r.columns[i].oid, text)
-		if r.RowCount == 1 {
-			r.first = append(r.first, worker.Value(r.columns[i].oid, text))
+func (r *reply) add(values [][]byte, shown bool) {
+	if r.RowCount++; r.RowCount == 1 {
+		r.first = make([]expr.Value, len(values))
+		for i, text := range values {
+			r.first[i] = worker.Value(r.columns[i].oid, text)
 		}
 	}
-	r.Rows = append(r.Rows, row)
+	if shown && r.RowCount <= worker.MaxRows {
+		row := make(result.Row, len(values))
+		for i, text := range values {
+			row[i] = worker.Cell(r.columns[i].name, r.columns[i].oid, text)
+		}
+		r.Rows = append(r.Rows, row)
+	}
 }
 
 // renew clears all session state, and seeds SQL's own random() so that a
@@ -166,7 +174,7 @@ func (c *conn) renew(seed float64) error {
 
 func (c *conn) renewed() error {
 	for range 2 {
-		r, err := c.receive(false)
+		r, err := c.receive(nil, false)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ package session
 import (
 	"context"
 	"errors"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -28,8 +27,8 @@ type Options struct {
 	Values   map[string]expr.Value // the params and :workers
 	Seats    int                   // the connections wanted; a full server gives fewer
 	Connect  func(context.Context) (*pgconn.PgConn, error)
-	// Reuse prepares each statement once, for sustained load. Otherwise each is
-	// planned afresh, so that its plan never depends on how often it has run.
+	// Reuse prepares each statement once, and keeps nothing for display. Otherwise
+	// each is planned afresh, so that its plan never depends on how often it has run.
 	Reuse bool
 }
 
@@ -80,7 +79,7 @@ func (c *Crew) connect(ctx context.Context) (*conn, error) {
 	}
 	opened := &conn{pg: pg}
 	if c.options.Reuse {
-		opened.prepared = map[string]string{}
+		opened.prepared = map[string]prepared{}
 	}
 	return opened, nil
 }
@@ -142,7 +141,7 @@ func (c *Crew) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (
 	stop := context.AfterFunc(ctx, func() { seat.pg.Conn().Close() })
 	i := &interpreter{
 		crew: c, session: c.session(role.Number), conn: seat, pacer: pacer,
-		number: role.Number, random: source(role.Seed, role.Number),
+		number: role.Number, random: source(role.Seed, role.Number), variables: map[string]expr.Value{},
 	}
 	violation, err := i.work()
 	if errors.Is(err, worker.ErrCrash) {
@@ -209,11 +208,3 @@ func (c *Crew) keep(seats int) {
 
 // Close disconnects the seats.
 func (c *Crew) Close() { c.keep(0) }
-
-// variables is what an attempt starts with.
-func (c *Crew) variables(number int) map[string]expr.Value {
-	variables := make(map[string]expr.Value, len(c.options.Values)+8)
-	maps.Copy(variables, c.options.Values)
-	variables["worker"] = expr.Int(int64(number))
-	return variables
-}

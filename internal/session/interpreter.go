@@ -24,9 +24,9 @@ type interpreter struct {
 	number  int
 	random  *rand.Rand
 
-	variables map[string]expr.Value
-	last      worker.Answer // behind :ROW_COUNT, :ERROR and :SQLSTATE
-	began     race.Pos      // where the open transaction started
+	variables map[string]expr.Value // what \set and \gset have stored
+	last      worker.Answer         // behind :ROW_COUNT, :ERROR and :SQLSTATE
+	began     race.Pos              // where the open transaction started
 }
 
 // ending cuts an attempt short: to try again, or else with a violation.
@@ -39,7 +39,8 @@ func (*ending) Error() string { return "the attempt ended early" }
 
 func (i *interpreter) work() (*result.Violation, error) {
 	for {
-		i.variables, i.last = i.crew.variables(i.number), worker.Answer{}
+		clear(i.variables)
+		i.last = worker.Answer{}
 		err := i.run(i.session.Body)
 		end, early := errors.AsType[*ending](err)
 		if !early {
@@ -102,11 +103,12 @@ func (i *interpreter) decide(c *race.If) error {
 		if err != nil {
 			return branch.Errorf("%w", err)
 		}
+		if !i.crew.options.Reuse {
+			i.pacer.Note(result.Decision, "if "+branch.Condition.Describe(i)+map[bool]string{true: ": yes", false: ": no"}[holds])
+		}
 		if holds {
-			i.pacer.Note(result.Decision, "if "+branch.Condition.Describe(i)+": yes")
 			return i.run(branch.Body)
 		}
-		i.pacer.Note(result.Decision, "if "+branch.Condition.Describe(i)+": no")
 	}
 	return nil
 }
@@ -138,13 +140,21 @@ func (i *interpreter) retry(c *race.Retry) error {
 }
 
 func (i *interpreter) statement(s *race.Statement) error {
-	sql, err := s.Inline(i.Lookup)
-	if err != nil {
-		return err
+	sustained := i.crew.options.Reuse
+	var q query
+	var sql string
+	bound := false
+	if i.crew.bindable[s] {
+		q, bound = bind(s, i.Lookup, sustained)
 	}
-	q := query{sql: sql, key: sql}
-	if i.crew.bindable[s] && len(s.Parts) > 1 {
-		q = bind(s, i.Lookup, i.crew.options.Reuse)
+	if !bound || !sustained {
+		var err error
+		if sql, err = s.Inline(i.Lookup); err != nil {
+			return err
+		}
+	}
+	if !bound {
+		q = query{sql: sql, key: sql}
 	}
 	if !i.conn.inTransaction() {
 		i.began = s.Pos
@@ -215,7 +225,7 @@ func (i *interpreter) store(s *race.Statement, r reply) error {
 	switch {
 	case len(r.columns) == 0:
 		return s.Errorf("\\gset needs a statement that returns columns\nadd RETURNING, or read :ROW_COUNT")
-	case len(r.Rows) > 1:
+	case r.RowCount > 1:
 		return s.Errorf("\\gset needs at most one row, and this statement returned %d", r.RowCount)
 	}
 	for n, column := range r.columns {
@@ -231,6 +241,8 @@ func (i *interpreter) store(s *race.Statement, r reply) error {
 // Lookup finds a variable.
 func (i *interpreter) Lookup(name string) (expr.Value, bool) {
 	switch name {
+	case "worker":
+		return expr.Int(int64(i.number)), true
 	case "ROW_COUNT":
 		return expr.Int(i.last.RowCount), true
 	case "ERROR":
@@ -242,6 +254,9 @@ func (i *interpreter) Lookup(name string) (expr.Value, bool) {
 		return expr.String(i.last.SQLState), true
 	}
 	value, ok := i.variables[name]
+	if !ok {
+		value, ok = i.crew.options.Values[name]
+	}
 	return value, ok
 }
 

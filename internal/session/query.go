@@ -20,19 +20,21 @@ type query struct {
 	key    string // tells apart queries that need different prepared statements
 }
 
-// takesParameters reports whether PostgreSQL accepts $1 in the statement.
+// takesParameters reports whether the statement has variables, and PostgreSQL accepts $1 in it.
 func takesParameters(s *race.Statement) bool {
 	tokens := sqltext.Tokens(s.SQL)
-	return len(tokens) > 0 &&
+	return len(s.Parts) > 1 &&
 		tokens[0].Is("select", "insert", "update", "delete", "merge", "with", "values", "call", "(")
 }
 
-// bind sends as parameters the values whose type a literal would lose, and with
-// reuse also those that would make each run of the statement a different text.
-// The rest are literals, which fit wherever PostgreSQL wants a constant.
-func bind(s *race.Statement, lookup func(string) (expr.Value, bool), reuse bool) query {
+// bind sends as parameters the values whose type a literal would lose, and when
+// sustained also those that would make each run of the statement a different text.
+// The rest are literals, which fit wherever PostgreSQL wants a constant. It
+// reports false if a variable is unknown.
+func bind(s *race.Statement, lookup func(string) (expr.Value, bool), sustained bool) (query, bool) {
 	var q query
 	var sql strings.Builder
+	sql.Grow(len(s.SQL) + 32)
 	var bound []string
 	var suffix []byte
 	for _, part := range s.Parts {
@@ -40,11 +42,14 @@ func bind(s *race.Statement, lookup func(string) (expr.Value, bool), reuse bool)
 			sql.WriteString(part.SQL)
 			continue
 		}
-		value, _ := lookup(part.Variable) // Inline has already found every variable
+		value, ok := lookup(part.Variable)
+		if !ok {
+			return q, false
+		}
 		if part.AsText {
 			value = value.AsText()
 		}
-		oid := parameterType(value, reuse)
+		oid := parameterType(value, sustained)
 		if oid == 0 {
 			sql.WriteString(" " + value.Literal() + " ")
 			continue
@@ -63,11 +68,11 @@ func bind(s *race.Statement, lookup func(string) (expr.Value, bool), reuse bool)
 	}
 	q.sql = sql.String()
 	q.key = q.sql + string(suffix)
-	return q
+	return q, true
 }
 
 // parameterType is the type to send a value as, or 0 for a literal.
-func parameterType(value expr.Value, reuse bool) uint32 {
+func parameterType(value expr.Value, sustained bool) uint32 {
 	switch value.Type {
 	case pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID, pgtype.NameOID, pgtype.UnknownOID, pgtype.RecordOID, voidOID:
 		return 0
@@ -79,7 +84,7 @@ func parameterType(value expr.Value, reuse bool) uint32 {
 	default:
 		return value.Type
 	}
-	if !reuse || value.Kind != expr.Number {
+	if !sustained || value.Kind != expr.Number {
 		return 0
 	}
 	// The type that the literal would have, so that f(:n) finds f(int).

@@ -20,10 +20,10 @@ func TestMain(m *testing.M) { dbtest.Main(m) }
 // bothWays runs one worker with statements planned afresh, and with them prepared.
 func bothWays(t *testing.T, source string, judge func(result.Result, error)) {
 	t.Helper()
-	for _, reuse := range []bool{false, true} {
+	for _, sustained := range []bool{false, true} {
 		trial := stagetest.Trial(t, source, 1)
 		trial.Hire = func(ctx context.Context, s *stage.Stage) (worker.Crew, error) {
-			return session.Open(ctx, session.Options{Sessions: s.Strategy.Sessions, Values: s.Values(), Seats: 1, Connect: s.Connect, Reuse: reuse})
+			return session.Open(ctx, session.Options{Sessions: s.Strategy.Sessions, Values: s.Values(), Seats: 1, Connect: s.Connect, Reuse: sustained})
 		}
 		judge(free.Run(t.Context(), trial, free.Options{}))
 	}
