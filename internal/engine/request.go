@@ -109,7 +109,7 @@ func (j *Job) vet(strategy *race.Strategy) error {
 	}
 	for _, workers := range j.workers(strategy) {
 		if workers < 1 || workers > most {
-			return fmt.Errorf("%s takes from 1 to %d workers, not %d", j.Mode, most, workers)
+			return fmt.Errorf("--workers must be from 1 to %d, not %d", most, workers)
 		}
 		if commands := len(j.Program.Commands); workers < commands {
 			return fmt.Errorf("%d commands need at least %d workers, not %d", commands, commands, workers)
@@ -179,10 +179,10 @@ func (j *Job) Trials(server *db.Server) []stage.Trial {
 }
 
 // sessions hires the strategy's own sessions as the workers.
-func sessions(reuse bool) func(context.Context, *stage.Stage) (worker.Crew, error) {
+func sessions(sustained bool) func(context.Context, *stage.Stage) (worker.Crew, error) {
 	return func(ctx context.Context, s *stage.Stage) (worker.Crew, error) {
 		return session.Open(ctx, session.Options{
-			Sessions: s.Strategy.Sessions, Values: s.Values(), Seats: min(s.Workers, maxSeats), Connect: s.Connect, Reuse: reuse,
+			Sessions: s.Strategy.Sessions, Values: s.Values(), Seats: min(s.Workers, maxSeats), Connect: s.Connect, Sustained: sustained,
 		})
 	}
 }

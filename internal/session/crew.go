@@ -27,9 +27,9 @@ type Options struct {
 	Values   map[string]expr.Value // the params and :workers
 	Seats    int                   // the connections wanted; a full server gives fewer
 	Connect  func(context.Context) (*pgconn.PgConn, error)
-	// Reuse prepares each statement once, and keeps nothing for display. Otherwise
+	// Sustained prepares each statement once, and keeps nothing for display. Otherwise
 	// each is planned afresh, so that its plan never depends on how often it has run.
-	Reuse bool
+	Sustained bool
 }
 
 // Crew runs sessions, each on the connection of its seat.
@@ -78,7 +78,7 @@ func (c *Crew) connect(ctx context.Context) (*conn, error) {
 		return nil, err
 	}
 	opened := &conn{pg: pg}
-	if c.options.Reuse {
+	if c.options.Sustained {
 		opened.prepared = map[string]prepared{}
 	}
 	return opened, nil

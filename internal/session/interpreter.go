@@ -103,7 +103,7 @@ func (i *interpreter) decide(c *race.If) error {
 		if err != nil {
 			return branch.Errorf("%w", err)
 		}
-		if !i.crew.options.Reuse {
+		if !i.crew.options.Sustained {
 			i.pacer.Note(result.Decision, "if "+branch.Condition.Describe(i)+map[bool]string{true: ": yes", false: ": no"}[holds])
 		}
 		if holds {
@@ -140,7 +140,7 @@ func (i *interpreter) retry(c *race.Retry) error {
 }
 
 func (i *interpreter) statement(s *race.Statement) error {
-	sustained := i.crew.options.Reuse
+	sustained := i.crew.options.Sustained
 	var q query
 	var sql string
 	bound := false

@@ -23,7 +23,7 @@ func bothWays(t *testing.T, source string, judge func(result.Result, error)) {
 	for _, sustained := range []bool{false, true} {
 		trial := stagetest.Trial(t, source, 1)
 		trial.Hire = func(ctx context.Context, s *stage.Stage) (worker.Crew, error) {
-			return session.Open(ctx, session.Options{Sessions: s.Strategy.Sessions, Values: s.Values(), Seats: 1, Connect: s.Connect, Reuse: sustained})
+			return session.Open(ctx, session.Options{Sessions: s.Strategy.Sessions, Values: s.Values(), Seats: 1, Connect: s.Connect, Sustained: sustained})
 		}
 		judge(free.Run(t.Context(), trial, free.Options{}))
 	}
