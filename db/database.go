@@ -31,7 +31,9 @@ func (d *Database) Name() string { return d.name }
 
 // Connect opens a connection. The error is ErrNoConnections when no slot is free.
 func (d *Database) Connect(ctx context.Context, settings Settings) (*pgconn.PgConn, error) {
-	conn, err := pgconn.ConnectConfig(ctx, d.Config(settings))
+	config := d.Config(settings)
+	config.DialFunc = direct(config.DialFunc)
+	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

@@ -193,3 +193,12 @@ func TestErrorsOfSQLAreNotFaults(t *testing.T) {
 		}
 	}
 }
+
+func TestAMessageLargerThanTheSocketArrivesWhole(t *testing.T) {
+	conn := must(dbtest.Scratch(t).Connect(t.Context(), db.Settings{}))
+	defer conn.Close(t.Context())
+	text := strings.Repeat("0123456789", 400_000)
+	if got := value(t, conn, "SELECT '"+text+"'"); got != text {
+		t.Errorf("%d bytes came back, of %d", len(got), len(text))
+	}
+}

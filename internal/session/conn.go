@@ -23,6 +23,8 @@ type conn struct {
 	pg *pgconn.PgConn
 	// prepared holds statements by their query's key. It is nil unless the load is sustained.
 	prepared map[string]prepared
+	// variables is lent to each session in turn, which saves most of what one would allocate.
+	variables map[string]expr.Value
 }
 
 type prepared struct {

@@ -77,7 +77,7 @@ func (c *Crew) connect(ctx context.Context) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	opened := &conn{pg: pg}
+	opened := &conn{pg: pg, variables: map[string]expr.Value{}}
 	if c.options.Sustained {
 		opened.prepared = map[string]prepared{}
 	}
@@ -141,7 +141,7 @@ func (c *Crew) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (
 	stop := context.AfterFunc(ctx, func() { seat.pg.Conn().Close() })
 	i := &interpreter{
 		crew: c, session: c.session(role.Number), conn: seat, pacer: pacer,
-		number: role.Number, random: source(role.Seed, role.Number), variables: map[string]expr.Value{},
+		number: role.Number, random: source(role.Seed, role.Number), variables: seat.variables,
 	}
 	violation, err := i.work()
 	if errors.Is(err, worker.ErrCrash) {

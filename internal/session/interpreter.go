@@ -79,7 +79,9 @@ func (i *interpreter) do(command race.Command) error {
 			return c.Errorf("%w", err)
 		}
 		i.variables[c.Name] = value
-		i.pacer.Note(result.Assign, "set "+c.Name+" = "+value.Cell("").Text)
+		if !i.crew.options.Sustained {
+			i.pacer.Note(result.Assign, "set "+c.Name+" = "+value.Cell("").Text)
+		}
 		return nil
 	case *race.Sleep:
 		return i.sleep(c)
