@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"racedemo/internal/free"
@@ -31,7 +32,7 @@ func (j *Job) bench(ctx context.Context, trial stage.Trial) (result.Result, erro
 	}
 	searched, err := j.glance(ctx, trial)
 	if err != nil || searched.Verdict == result.Broken {
-		found.Verdict, found.Reason, found.Violations = result.Broken, "", searched.Violations
+		found.Verdict, found.Reason, found.Violations = result.Broken, searched.Reason, searched.Violations
 		return found, err
 	}
 	if found.Verdict != result.Broken {
@@ -52,14 +53,17 @@ func (j *Job) glance(ctx context.Context, trial stage.Trial) (result.Result, err
 		return found, nil
 	}
 	var err error
-	if trial.Params, err = j.File.Values(j.File.Check, nil); err != nil {
+	if trial.Params, err = j.File.Values(race.Size{}, j.Sets); err != nil {
 		return result.Result{}, err
 	}
+	maps.Copy(trial.Params, j.File.Check.Params) // --set counts, except where it would undo the small size
 	trial.Workers, trial.Hire = min(j.checkWorkers(trial.Strategy), schedule.MaxWorkers), sessions(false)
 	ctx, cancel := context.WithTimeoutCause(ctx, glance, worker.Unsure("the glance is over"))
 	defer cancel()
-	j.glances[key], err = search.Search(ctx, trial, search.Options{Seed: 1, Lanes: lanes()})
-	return j.glances[key], err
+	found, err := search.Search(ctx, trial, search.Options{Seed: DefaultSeed, Lanes: lanes()})
+	found.Reason = fmt.Sprintf("a search at the size that check uses (workers=%d), not by the load", trial.Workers)
+	j.glances[key] = found
+	return found, err
 }
 
 type glanced struct {

@@ -47,7 +47,7 @@ type Result struct {
 	Workers    int         `json:"workers"`
 	Verdict    Verdict     `json:"verdict"`
 	Expect     Verdict     `json:"expect,omitempty"`
-	Reason     string      `json:"reason,omitempty"` // why the verdict is inconclusive
+	Reason     string      `json:"reason,omitempty"` // why it is inconclusive, or what besides its load found a bench broken
 	Seconds    float64     `json:"seconds"`
 	Show       Row         `json:"show"`
 	Violations []Violation `json:"violations"`

@@ -79,7 +79,9 @@ func explain(report result.Report, alike []result.Result) Finding {
 	for _, violation := range r.Violations {
 		f.Evidence = append(f.Evidence, evidence(r, violation))
 	}
-	if len(alike) > 1 && len(f.Evidence) > 0 {
+	if searched(r) {
+		f.Sample = "Found by " + r.Reason + "."
+	} else if len(alike) > 1 && len(f.Evidence) > 0 {
 		f.Sample = "Shown for " + Count(r.Workers, "worker") + " at " + r.Isolation.SQL() + "."
 	}
 	remark := func(tone Tone, mark, text string) { f.Remarks = append(f.Remarks, Line{tone, mark, text}) }
@@ -114,6 +116,9 @@ func explain(report result.Report, alike []result.Result) Finding {
 	return f
 }
 
+// searched reports whether a bench's violations are from a search, and so not about its own workers.
+func searched(r result.Result) bool { return r.Verdict == result.Broken && r.Reason != "" }
+
 func marked(r result.Result) string {
 	text := "It is marked @expect " + string(r.Expect)
 	if r.Isolation != result.ReadCommitted {
@@ -137,7 +142,7 @@ func heading(report result.Report, alike []result.Result) Line {
 	if len(levels(report.Results)) > 1 {
 		line.Text += " at " + levelNames(alike)
 	}
-	if report.Mode == result.Bench && len(Sizes(report.Results)) > 1 {
+	if report.Mode == result.Bench && len(Sizes(report.Results)) > 1 && !searched(r) {
 		line.Text += " with " + workers(alike)
 	}
 	return line
