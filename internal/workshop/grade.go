@@ -20,13 +20,12 @@ import (
 	"racedemo/scenarios/exercises"
 )
 
-// Two workers are searched in full. With three, a correct answer that retries
-// takes over a minute, so a crowd gets only its simplest schedules.
-const (
-	pair           = 2
-	crowdSchedules = 60
-	errEnough      = worker.Unsure("enough of a crowd's schedules have run")
-)
+// budgets is the most schedules for a number of workers; one and two have no
+// limit. An answer that locks is usually searched in full with three, but one
+// that retries would take over a minute, so it gets only its simplest schedules.
+var budgets = map[int]int{3: 300, 4: 60}
+
+const errEnough = worker.Unsure("the budget of schedules is spent")
 
 // Connections is the most that grading uses at once: four lanes, each with four
 // workers and one connection to watch them.
@@ -153,9 +152,9 @@ func (g Grader) run(ctx context.Context, a answer, size exercises.Size) (result.
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	schedules := 0
+	left, limited := budgets[size.Workers]
 	request.Progress = func(string) { // a search reports after each schedule
-		if schedules++; size.Workers > pair && schedules > crowdSchedules {
+		if left--; limited && left < 0 {
 			stop(errEnough)
 		}
 	}
