@@ -1,6 +1,7 @@
 package footprint
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -83,6 +84,8 @@ func (a *analysis) write(r *Relation, c change, columns []string) {
 	}
 	a.read(r)
 	a.Holds = true
+	// A BEFORE trigger that turns a row down leaves it locked, unwritten and uncounted.
+	a.asksLocks = a.asksLocks || c&updates != 0 && turnsDown.MatchString(r.Rewrites)
 	a.changes.Set(locks(r.Position))
 	a.Locked = include(a.Locked, r)
 	for _, child := range r.Children {
@@ -99,6 +102,8 @@ func (a *analysis) write(r *Relation, c change, columns []string) {
 		a.changeRows(r, c, rekeys)
 	}
 }
+
+var turnsDown = regexp.MustCompile(`(?i)return\s+null|suppress_redundant_updates`)
 
 // rewritten adds the columns that r's own triggers may assign, or gives nil if
 // one of them handles the row as a whole.
@@ -194,6 +199,11 @@ func include(relations []*Relation, r *Relation) []*Relation {
 }
 
 func (a *analysis) finish() *Statement {
+	if a.Unknown {
+		for _, function := range a.catalog.Functions {
+			a.dynamic(function.Body)
+		}
+	}
 	s := a.Statement
 	if s.Local {
 		return &s

@@ -66,6 +66,7 @@ type Function struct {
 	Name     string
 	Language string
 	Volatile bool
+	Deferred bool // it is a trigger that may run at the commit
 	Body     string
 	// Defaults is the SQL of its arguments' defaults.
 	Defaults string
@@ -99,7 +100,7 @@ func Load(ctx context.Context, conn *pgconn.PgConn, isolation string) (*Catalog,
 
 // RunsSQL reports whether a token of a function's body can read or lock anything.
 func (c *Catalog) RunsSQL(token sqltext.Token) bool {
-	return token.Is("select", "perform", "insert", "update", "delete", "merge", "lock", "execute", "call", "commit", "truncate") ||
+	return token.Is("select", "perform", "insert", "update", "delete", "merge", "lock", "execute", "call", "commit", "truncate", "table") ||
 		token.Kind != sqltext.String && (c.functions[key(token.Value())] != nil || strings.Contains(token.Value(), "_advisory_"))
 }
 

@@ -54,6 +54,7 @@ SELECT json_build_object(
   'Functions', (
     SELECT json_agg(json_build_object(
       'OID', p.oid::int8, 'Name', proname, 'Language', lanname, 'Volatile', provolatile = 'v',
+      'Deferred', p.oid IN (SELECT tgfoid FROM pg_trigger WHERE tgdeferrable),
       -- A BEGIN ATOMIC or RETURN body is stored parsed, with no source.
       'Body', CASE prosrc WHEN '' THEN substring(pg_get_functiondef(p.oid) FROM '\n(.*)') ELSE prosrc END,
       'Defaults', pg_get_expr(proargdefaults, 0)

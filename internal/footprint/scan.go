@@ -1,6 +1,7 @@
 package footprint
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,11 +27,11 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 		case token.Is("select"):
 			selects++
 		case token.Is("update", "share") && before.Is("for", "key"):
-			lockRows = true
+			lockRows, a.Shares = true, a.Shares || token.Is("share")
 		case token.Is("offset", "join"):
 			a.manyTables = true
 		case token.Is("nowait"), token.Is("skip") && after.Is("locked"):
-			a.Impatient = true
+			a.Skips = true
 		case token.Is("into") && before.Is("insert"):
 			a.insert(tokens, i+1)
 		case token.Is("into") && before.Is("merge"):
@@ -74,6 +75,16 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 	a.manyTables = a.manyTables || len(mentioned) > 1 || advisories > 1 || selects > 1 || advisories > 0 && slices.ContainsFunc(tokens, isFrom)
 }
 
+var skipLocked = regexp.MustCompile(`skip\s+locked`)
+
+// dynamic notices how text that may be run as SQL asks for locks.
+func (a *analysis) dynamic(text string) {
+	text = strings.ToLower(text)
+	a.Skips = a.Skips || strings.Contains(text, "nowait") || skipLocked.MatchString(text)
+	a.Tries = a.Tries || strings.Contains(text, "pg_try_")
+	a.Shares = a.Shares || strings.Contains(text, "share")
+}
+
 func isFrom(token sqltext.Token) bool { return token.Is("from") }
 
 // schemaWords start statements that change more than rows.
@@ -104,7 +115,8 @@ func (a *analysis) builtIn(name string) bool {
 		a.useAdvisory()
 		a.asksLocks = a.asksLocks || !strings.Contains(name, "unlock")
 		a.Holds = a.Holds || strings.Contains(name, "_xact_")
-		a.Impatient = a.Impatient || starts("pg_try_")
+		a.Tries = a.Tries || starts("pg_try_")
+		a.Shares = a.Shares || strings.HasSuffix(name, "_shared")
 		return true
 	case name == "now", starts("current_time", "localtime", "transaction_timestamp", "statement_timestamp", "clock_timestamp"):
 		a.clock = true

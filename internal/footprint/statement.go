@@ -20,8 +20,11 @@ type Statement struct {
 	Holds bool
 	// Unknown means that it may change anything, the schema included.
 	Unknown bool
-	// Impatient means that it may give up on a lock rather than wait.
-	Impatient bool
+	// Skips means that it may give up on a row or table lock rather than wait,
+	// and Tries that it may give up on an advisory one.
+	Skips, Tries bool
+	// Shares means that it may ask for a shared row or advisory lock.
+	Shares bool
 	// Timed means that it sets a timeout, so a later wait may end by itself.
 	Timed bool
 	// Watchful means that it looks at who holds which lock.
@@ -79,6 +82,26 @@ func (s *Statement) TakesSeveralLocks(rows int64) bool {
 	return s.asksLocks && (rows > 1 || s.compound || s.writes || s.manyTables || len(s.Functions) > 0)
 }
 
+// Impatient reports whether it may give up on a lock rather than wait.
+func (s *Statement) Impatient() bool { return s.Skips || s.Tries }
+
+// Defers reports whether some of its work may be left for the commit.
+func (s *Statement) Defers() bool {
+	return slices.ContainsFunc(s.Functions, func(f *Function) bool { return f.Deferred })
+}
+
+// deferred lists the functions that a commit may run. What they touch is
+// already in the footprints of the statements that queued them.
+func (c *Catalog) deferred() []*Function {
+	a := newAnalysis(c)
+	for _, function := range c.Functions {
+		if function.Deferred {
+			a.call(function)
+		}
+	}
+	return a.finish().Functions
+}
+
 // Analyse reads a statement, or several with semicolons between them.
 func (c *Catalog) Analyse(sql string) *Statement {
 	if s, ok := c.analysed[sql]; ok {
@@ -103,6 +126,9 @@ func (c *Catalog) Analyse(sql string) *Statement {
 		}
 		rest = rest[min(end+1, len(rest)):]
 	}
+	if a.Unknown {
+		a.dynamic(sql)
+	}
 	c.analysed[sql] = a.finish()
 	return c.analysed[sql]
 }
@@ -112,6 +138,9 @@ func (a *analysis) statement(tokens []sqltext.Token) {
 	switch {
 	case first.Is("commit", "end", "rollback", "abort") && !second.Is("prepared"), first.Is("set") && second.Is("constraints"):
 		a.Local, a.Releases = false, true
+		if !first.Is("rollback", "abort") {
+			a.Functions = append(a.Functions, a.catalog.deferred()...)
+		}
 	case first.Is("begin", "start", "savepoint", "release", "show", "set", "reset", "deallocate", "listen", "unlisten", "notify"):
 		a.begins = a.begins || first.Is("begin", "start")
 		for _, token := range tokens {

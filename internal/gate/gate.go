@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"racedemo/internal/footprint"
 )
 
 // Gate names a lock in terms that hold in any database built by the same setup.
@@ -22,11 +24,22 @@ type Kind byte
 
 // The kinds of gate.
 const (
-	Point    Kind = 'p' // the Ath row written or function statement reached
+	Point    Kind = 'p' // the Ath row written or function statement reached; 0 is Start
 	Row      Kind = 'r' // row B, in stored order, of relation A
 	Table    Kind = 't' // relation A in lock mode B
 	Advisory Kind = 'a' // the classid, objid and objsubid of an advisory lock
 )
+
+// Start is just after a statement has taken its snapshot. A lock that it then gets
+// without waiting may have been held, and rows changed, since that snapshot.
+var Start = Gate{Kind: Point}
+
+// suits reports whether s would wait at the gate. One that gives up on it would
+// fail in a way that it never really could. Other workers may give up on it: to
+// them it is the lock that s has just got, unless s wants only a shared one.
+func (g Gate) suits(s *footprint.Statement) bool {
+	return g.Kind == Point || g.Kind == Advisory && !s.Tries || g.Kind != Advisory && !s.Skips
+}
 
 var arity = map[Kind]int{Point: 1, Row: 2, Table: 2, Advisory: 3}
 

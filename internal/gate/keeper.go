@@ -17,8 +17,9 @@ type Keeper struct {
 	conn    *pgconn.PgConn
 	catalog *footprint.Catalog
 
-	sites    []string        // what each pause point is called
-	equipped map[uint32]bool // the tables and functions that have pause points
+	installed bool            // the pause functions exist
+	sites     []string        // what each pause point is called
+	equipped  map[uint32]bool // the tables and functions that have pause points
 }
 
 // NewKeeper uses conn, which has a transaction open while a gate is shut.
@@ -36,11 +37,11 @@ var tableModes = []struct{ held, gate string }{
 	{"AccessExclusiveLock", "ACCESS SHARE"},
 }
 
-// Shut takes the gate's lock ahead of the backend pid. It reports false when
-// there is no such lock, or someone holds it already.
-func (k *Keeper) Shut(ctx context.Context, g Gate, pid uint32) (bool, error) {
+// Shut takes the gate's lock ahead of the backend pid, which is about to run s. It
+// reports false when there is no such lock, someone holds it, or s would not wait for it.
+func (k *Keeper) Shut(ctx context.Context, g Gate, s *footprint.Statement, pid uint32) (bool, error) {
 	sql := k.lock(g, pid)
-	if sql == "" {
+	if sql == "" || !g.suits(s) {
 		return false, nil
 	}
 	results, err := k.conn.Exec(ctx, "BEGIN; "+sql).ReadAll()
@@ -68,7 +69,7 @@ func (k *Keeper) lock(g Gate, pid uint32) string {
 	case g.Kind == Row:
 		return fmt.Sprintf("SET LOCAL lock_timeout = 1; SELECT FROM ONLY %[1]s WHERE ctid = (SELECT ctid FROM ONLY %[1]s ORDER BY ctid OFFSET %d LIMIT 1) FOR NO KEY UPDATE SKIP LOCKED",
 			table.Qualified, g.B-1)
-	case g.B < int64(len(tableModes)):
+	case g.B < int64(len(tableModes)) && (table.Kind == "r" || table.Kind == "p"):
 		return fmt.Sprintf("LOCK TABLE ONLY %s IN %s MODE NOWAIT; SELECT", table.Qualified, tableModes[g.B].gate)
 	}
 	return ""
@@ -88,6 +89,9 @@ func (k *Keeper) Open(ctx context.Context) error {
 
 // Where says in words where the backend pid, which is at the gate, has stopped.
 func (k *Keeper) Where(ctx context.Context, g Gate, pid uint32) (string, error) {
+	if g == Start {
+		return "just after taking its snapshot", nil
+	}
 	switch g.Kind {
 	case Row:
 		return fmt.Sprintf("as it locks row %d of %s", g.B, k.table(g.A).Name), nil
@@ -141,7 +145,7 @@ func (k *Keeper) Held(ctx context.Context, s *footprint.Statement, pid uint32) (
 		}
 		rows = append(rows, sample(locked)...)
 	}
-	return append(sample(named), rows...), nil
+	return slices.DeleteFunc(append(sample(named), rows...), func(g Gate) bool { return !g.suits(s) || k.lock(g, pid) == "" }), nil
 }
 
 // lockedRows finds the rows that anyone holds, by trying to lock them.
@@ -160,10 +164,11 @@ func (k *Keeper) lockedRows(ctx context.Context, table *footprint.Relation) ([]G
 	return gates, err
 }
 
-// taken reports whether a lock could not be had at once.
+// taken reports whether a lock could not be had at once, or a worker has dropped its table.
 func taken(err error) bool {
+	const lockNotAvailable, undefinedTable, undefinedSchema, wrongObjectType = "55P03", "42P01", "3F000", "42809"
 	failure, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && failure.Code == "55P03"
+	return ok && slices.Contains([]string{lockNotAvailable, undefinedTable, undefinedSchema, wrongObjectType}, failure.Code)
 }
 
 // sample thins out a long list. A statement may go through it from either end.

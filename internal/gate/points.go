@@ -11,7 +11,6 @@ import (
 
 	"racedemo/db"
 	"racedemo/internal/footprint"
-	"racedemo/internal/sqltext"
 )
 
 // The first halves of racedemo's own advisory keys, far from any that people choose.
@@ -40,21 +39,26 @@ BEGIN
   END IF;
   RETURN NOT pg_advisory_unlock_shared(%[1]d - point, pg_backend_pid());
 END $$;
+CREATE FUNCTION racedemo_pause.start() RETURNS boolean LANGUAGE sql SET lock_timeout = 0 AS $$
+  SELECT pg_advisory_lock_shared(%[1]d, pg_backend_pid());
+  SELECT NOT pg_advisory_unlock_shared(%[1]d, pg_backend_pid())
+$$;
 CREATE FUNCTION racedemo_pause.nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'`, pointKey, siteKey)
 
 // Equipped reports whether s has all its pause points.
 func (k *Keeper) Equipped(s *footprint.Statement) bool {
-	return !slices.ContainsFunc(s.Written, func(r *footprint.Relation) bool { return !k.equipped[r.OID] }) &&
+	return k.installed && !slices.ContainsFunc(s.Written, func(r *footprint.Relation) bool { return !k.equipped[r.OID] }) &&
 		!slices.ContainsFunc(s.Functions, func(f *footprint.Function) bool { return !k.equipped[f.OID] })
 }
 
-// Equip gives s pause points: after each row written to its tables, and before
-// each statement of its functions. No worker may be at work.
+// Equip gives s pause points: at the start of a write, after each row written,
+// and before each statement of its functions. No worker may be at work.
 func (k *Keeper) Equip(ctx context.Context, s *footprint.Statement) error {
-	if len(k.equipped) == 0 {
+	if !k.installed {
 		if _, err := k.query(ctx, pauseFunction); err != nil {
 			return err
 		}
+		k.installed = true
 	}
 	for _, table := range s.Written {
 		if err := k.equipTable(ctx, table); err != nil {
@@ -78,12 +82,15 @@ func (k *Keeper) site(name string) string {
 // written, and unlike a BEFORE trigger it takes no lock and cannot alter the row.
 func (k *Keeper) equipTable(ctx context.Context, table *footprint.Relation) error {
 	done := k.equipped[table.OID]
-	if k.equipped[table.OID] = true; done || table.Kind != "r" {
+	if k.equipped[table.OID] = true; done || table.Kind != "r" && table.Kind != "p" {
 		return nil
 	}
-	_, err := k.query(ctx, fmt.Sprintf(
-		"CREATE TRIGGER racedemo_pause AFTER INSERT OR UPDATE OR DELETE ON %s FOR EACH ROW WHEN (%s) EXECUTE FUNCTION racedemo_pause.nothing()",
-		table.Qualified, k.site("after writing a row of "+table.Name)))
+	const trigger = "CREATE TRIGGER %s INSERT OR UPDATE OR DELETE ON %s FOR EACH %s WHEN (%s) EXECUTE FUNCTION racedemo_pause.nothing();"
+	sql := fmt.Sprintf(trigger, "racedemo_start BEFORE", table.Qualified, "STATEMENT", "racedemo_pause.start()")
+	if table.Kind == "r" {
+		sql += fmt.Sprintf(trigger, "racedemo_pause AFTER", table.Qualified, "ROW", k.site("after writing a row of "+table.Name))
+	}
+	_, err := k.query(ctx, sql)
 	return unlessRefused(err)
 }
 
@@ -102,81 +109,6 @@ func (k *Keeper) equipFunction(ctx context.Context, function *footprint.Function
 		_, err = k.query(ctx, definition[:start]+body+definition[start+len(function.Body):])
 	}
 	return unlessRefused(err)
-}
-
-// withPoints puts a pause before each of the body's statements that can run SQL.
-// In PL/pgSQL it is an empty IF, which leaves FOUND and ROW_COUNT as they were.
-func (k *Keeper) withPoints(function *footprint.Function) string {
-	var out strings.Builder
-	tokens := sqltext.Tokens(function.Body)
-	copied, merging, begun := 0, false, function.Language == "sql"
-	for i, token := range tokens {
-		var before sqltext.Token
-		if i > 0 {
-			before = tokens[i-1]
-		}
-		merging = (merging || before.Is("merge")) && !before.Is(";")
-		begun = (begun || before.Is("begin")) && !before.Is("declare")
-		starts := before.Is(";", "begin", "loop") || before.Is("then", "else") && !merging && !inExpression(tokens[:i])
-		// A lone SELECT with no table may be inlined, and a second statement would stop that.
-		starts = starts || i == 0 && slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is("from", "into", "update") })
-		if !begun || !starts || !k.runsSQL(tokens[i:]) {
-			continue
-		}
-		pause := k.site(fmt.Sprintf("in %s(), before %s", function.Name, opening(function.Body[token.Offset:])))
-		out.WriteString(function.Body[copied:token.Offset])
-		if function.Language == "sql" {
-			out.WriteString("SELECT " + pause + "; ")
-		} else {
-			out.WriteString("IF " + pause + " THEN END IF; ")
-		}
-		copied = token.Offset
-	}
-	return out.String() + function.Body[copied:]
-}
-
-// inExpression reports whether the THEN or ELSE that ends tokens belongs to a
-// CASE expression rather than to an IF or a CASE statement.
-func inExpression(tokens []sqltext.Token) bool {
-	open := 0
-	for i := len(tokens) - 1; i > 0 && !tokens[i].Is(";"); i-- {
-		switch {
-		case tokens[i].Is("end"):
-			open--
-		case tokens[i].Is("case") && (open < 0 || !tokens[i-1].Is(";", "begin", "loop", "then", "else")):
-			if open++; open > 0 {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// runsSQL reports whether the statement that starts tokens can read or lock anything.
-func (k *Keeper) runsSQL(tokens []sqltext.Token) bool {
-	if tokens[0].Is("else", "elsif", "elseif", "when", "end", "exception", "begin", "declare", "loop", "<<") {
-		return false
-	}
-	for i, token := range tokens {
-		switch {
-		case k.catalog.RunsSQL(token):
-			return true
-		case token.Is(";"), token.Is("then", "loop") && !inExpression(tokens[:i+1]):
-			return false
-		}
-	}
-	return false
-}
-
-// opening is the start of a statement, for naming it.
-func opening(sql string) string {
-	const words = 6
-	statement, _, _ := strings.Cut(sql, ";")
-	fields := strings.Fields(statement)
-	if len(fields) > words {
-		fields = append(fields[:words], "…")
-	}
-	return strings.Join(fields, " ")
 }
 
 // unlessRefused leaves as it is what the role may not change, such as an extension's function.

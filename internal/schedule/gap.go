@@ -12,8 +12,9 @@ import (
 // gap looks for the classic cause of a race: a worker read a table, another
 // committed a change to it, and the first went on from what it had read.
 func (r *Run) gap() *result.Gap {
-	// A deadlock, a crash or a stuck worker explains itself.
-	if r.crashed || slices.ContainsFunc(r.steps, func(step result.Step) bool { return step.Cycle != nil }) ||
+	// A deadlock, a crash or a stuck worker explains itself, and where anything
+	// may have changed there is no telling which read was stale.
+	if r.crashed || r.unknown || slices.ContainsFunc(r.steps, func(step result.Step) bool { return step.Cycle != nil }) ||
 		r.violations[0].Kind == result.Stuck {
 		return nil
 	}

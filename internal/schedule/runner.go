@@ -173,6 +173,9 @@ func (r *Runner) restore(ctx context.Context) error {
 // equip adds the pause points that a run found it needed. That takes table
 // locks, so it can only be done between runs.
 func (r *Runner) equip(ctx context.Context) error {
+	if r.pausable == "" {
+		return nil
+	}
 	statement := r.catalog.Analyse(r.pausable)
 	if r.keeper.Equipped(statement) {
 		return nil

@@ -115,6 +115,9 @@ func (r *Run) noteWaits(busy []*player, current stage.Waits, event *Event) error
 		}
 		p.state, p.blockers, r.lastWait = state, blockers, time.Now()
 		event.Footprint = event.Footprint.Union(p.sent).Union(footprint.Wait())
+		if p.statement.Releases { // it stopped in a deferred check of earlier statements' work
+			event.Footprint = event.Footprint.Union(p.tracker.Release())
+		}
 		if err := r.logWait(p); err != nil {
 			return err
 		}

@@ -101,6 +101,8 @@ func (r *Run) commitsDue(event Event) []*player {
 // send sets a worker going.
 func (r *Run) send(p *player, m Mark) error {
 	resumes := p.state == Paused
+	// Deferred triggers run at the commit, so their points are within reach only if it is not held.
+	throughCommit := m.Gate.Kind == gate.Point && m.Gate != gate.Start && p.statement.Defers()
 	if m.Gate.Kind != 0 {
 		if err := r.shutGate(p, &m); err != nil {
 			return err
@@ -130,7 +132,7 @@ func (r *Run) send(p *player, m Mark) error {
 	}
 	r.owners[p.step.PID] = p
 	p.pacer.inSQL.Store(!m.Crash)
-	p.pacer.orders <- order{hold: p.statement.Holds && !p.step.InTransaction, crash: m.Crash}
+	p.pacer.orders <- order{hold: p.statement.Holds && !p.step.InTransaction && !throughCommit, crash: m.Crash}
 	return nil
 }
 
@@ -139,7 +141,7 @@ func (r *Run) shutGate(p *player, m *Mark) error {
 		r.runner.pausable = p.step.Source
 		return ErrAgain
 	}
-	shut, err := r.runner.keeper.Shut(r.ctx, m.Gate, p.step.PID)
+	shut, err := r.runner.keeper.Shut(r.ctx, m.Gate, p.statement, p.step.PID)
 	if m.Hold = true; shut {
 		r.shut, r.gate = p, m.Gate
 	} else {

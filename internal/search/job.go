@@ -121,7 +121,8 @@ func (w *walker) diverge() error {
 		return schedule.ErrAgain
 	}
 	w.diverged = "the workers did not repeat themselves: " + describe(w.run.Schedule()) +
-		" they went on differently from one run to the next, so not every schedule could be reached"
+		" they went on differently from one run to the next, so not every schedule could be reached. " +
+		"Code that depends on the time, on transaction ids or on other sessions can do that; try racedemo run"
 	return nil
 }
 
@@ -177,7 +178,7 @@ func (w *walker) mark(worker int, position schedule.Position) schedule.Mark {
 // notice collects the places where a plain run could have had a crash or a pause.
 func (w *walker) notice(worker int, before schedule.Position, event schedule.Event) error {
 	for _, answer := range event.Answers {
-		w.impatient, w.watchful = w.impatient || answer.Statement.Impatient, w.watchful || answer.Statement.Watchful
+		w.impatient, w.watchful = w.impatient || answer.Statement.Impatient(), w.watchful || answer.Statement.Watchful
 	}
 	if w.job.probed == nil || w.job.plan.mark.Worker != 0 {
 		return nil
@@ -208,6 +209,10 @@ func (w *walker) noticeParts(answer schedule.Answer) error {
 	if answer.Statement.HasParts(answer.RowCount) {
 		w.twist(schedule.Mark{Worker: answer.Worker, Gate: gate.Gate{Kind: gate.Point, A: 1}}, answer.Index)
 	}
+	// A statement that waits for a lock is already tried with the holder's commit after its snapshot.
+	if answer.Statement.Impatient() && len(answer.Statement.Read) > 0 {
+		w.twist(schedule.Mark{Worker: answer.Worker, Gate: gate.Start}, answer.Index)
+	}
 	key := probe{seed: w.job.plan.seed, worker: answer.Worker, index: answer.Index, shape: answer.Statement.Shape, rows: answer.RowCount}
 	for other := 1; other <= w.workers; other++ {
 		if w.run.Position(other).State == schedule.Done {
@@ -226,11 +231,12 @@ func (w *walker) noticeParts(answer schedule.Answer) error {
 	if len(gates) > 1 || len(answer.Statement.Written) > 0 {
 		for _, g := range gates {
 			w.twist(schedule.Mark{Worker: answer.Worker, Gate: g}, answer.Index)
+			w.twists[len(w.twists)-1].shared = answer.Statement.Shares && g.Kind != gate.Table
 		}
 	}
 	return err
 }
 
 func (w *walker) twist(mark schedule.Mark, index int) {
-	w.twists = append(w.twists, twist{w.job.plan.seed, mark, index})
+	w.twists = append(w.twists, twist{seed: w.job.plan.seed, mark: mark, index: index})
 }

@@ -20,6 +20,8 @@ type twist struct {
 	// mark replaces the plain mark for the step that its worker takes after index others.
 	mark  schedule.Mark
 	index int
+	// shared means that the gate may be stronger than the lock that it stands for.
+	shared bool
 }
 
 // plan is a twist whose schedules are searched in full, as a tree of their own.
@@ -40,8 +42,8 @@ type plans struct {
 	// probed holds the statements whose locks have been listed. Jobs share it,
 	// so it is replaced and never changed.
 	probed map[probe]bool
-	// A gate is a lock that no worker holds, so code that notices locks without
-	// waiting for them could fail at one in a way that it never really would.
+	// Code that notices locks without waiting for them could fail at a gate in a
+	// way that it never really would.
 	impatient, watchful bool
 }
 
@@ -97,8 +99,7 @@ func (p *plans) add(t twist, cost int, todo *frontier) {
 }
 
 func (p *plans) allows(candidate *plan) bool {
-	kind := candidate.mark.Gate.Kind
-	return kind == 0 || !p.watchful && (kind == gate.Point || !p.impatient)
+	return candidate.mark.Gate.Kind == 0 || !p.watchful && (!candidate.shared || !p.impatient)
 }
 
 // learn adds the plans that a run has shown to be possible.
@@ -130,7 +131,7 @@ func (p *plans) learn(o *outcome, todo *frontier, coverage *result.Coverage) {
 	}
 	coverage.Pauses++
 	// A statement's points are found one by one: it has a next until it fails to stop.
-	if next := current.twist; next.mark.Gate.Kind == gate.Point {
+	if next := current.twist; next.mark.Gate.Kind == gate.Point && next.mark.Gate != gate.Start {
 		next.mark.Gate.A = gate.After(next.mark.Gate.A)
 		p.add(next, pauseCost, todo)
 	}

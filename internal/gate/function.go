@@ -1,0 +1,122 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"racedemo/internal/footprint"
+	"racedemo/internal/sqltext"
+)
+
+// withPoints puts a pause before each part of a function's body that can run SQL.
+func (k *Keeper) withPoints(function *footprint.Function) string {
+	tokens := sqltext.Tokens(function.Body)
+	find, tail := k.plpgsqlPoints, ""
+	if function.Language == "sql" {
+		find = k.sqlPoints
+	}
+	var out strings.Builder
+	copied := 0
+	for _, p := range find(function, tokens) {
+		out.WriteString(function.Body[copied:p.offset])
+		fmt.Fprintf(&out, p.form, k.site(fmt.Sprintf("in %s(), before %s", function.Name, opening(function.Body[p.offset:]))))
+		copied, tail = p.offset, p.tail
+	}
+	return out.String() + function.Body[copied:] + tail
+}
+
+// point is where a call to pause goes, and in what form.
+type point struct {
+	offset int
+	form   string
+	tail   string // closes what the form opens
+}
+
+func (k *Keeper) sqlPoints(_ *footprint.Function, tokens []sqltext.Token) []point {
+	var points []point
+	// A body that is stored parsed comes with the function's options before it.
+	parsed := len(tokens) > 0 && tokens[0].Is("returns", "language")
+	for i, token := range tokens {
+		// A lone SELECT with no table may be inlined, and a second statement would stop that.
+		first := i == 0 && !parsed && slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is("from", "into", "update") })
+		switch {
+		case first || i > 0 && tokens[i-1].Is(";", "atomic"):
+			if k.runsSQL(tokens[i:]) {
+				points = append(points, point{offset: token.Offset, form: "SELECT %s; "})
+			}
+		case parsed && token.Is("return") && slices.ContainsFunc(tokens[i:], func(t sqltext.Token) bool { return t.Is("select") }):
+			return []point{{token.Offset, "BEGIN ATOMIC SELECT %s; ", "; END"}}
+		}
+	}
+	return points
+}
+
+// plpgsqlPoints uses forms that leave FOUND and ROW_COUNT as they were.
+func (k *Keeper) plpgsqlPoints(function *footprint.Function, tokens []sqltext.Token) []point {
+	var points []point
+	merging, begun := false, false
+	for i := 1; i < len(tokens); i++ {
+		before, token := tokens[i-1], tokens[i]
+		merging = (merging || before.Is("merge")) && !before.Is(";")
+		begun = (begun || before.Is("begin")) && !before.Is("declare")
+		starts := before.Is(";", "begin", "loop", "declare") || before.Is("then", "else") && !merging && !inExpression(tokens[:i])
+		// Only the commit follows a deferred trigger, so others can act after its last read nowhere else.
+		if !starts || !k.runsSQL(tokens[i:]) && (!function.Deferred || !token.Is("return")) {
+			continue
+		}
+		form := "IF %s THEN END IF; "
+		switch {
+		case !begun:
+			form = fmt.Sprintf("racedemo_%d boolean := %%s; ", i)
+		case token.Is("elsif", "elseif"):
+			form = "ELSIF %s THEN "
+		}
+		points = append(points, point{offset: token.Offset, form: form})
+	}
+	return points
+}
+
+// inExpression reports whether the THEN or ELSE that ends tokens belongs to a
+// CASE expression rather than to an IF or a CASE statement.
+func inExpression(tokens []sqltext.Token) bool {
+	open := 0
+	for i := len(tokens) - 1; i > 0 && !tokens[i].Is(";"); i-- {
+		switch {
+		case tokens[i].Is("end"):
+			open--
+		case tokens[i].Is("case") && (open < 0 || !tokens[i-1].Is(";", "begin", "loop", "then", "else")):
+			if open++; open > 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// runsSQL reports whether the statement that starts tokens can read or lock anything.
+func (k *Keeper) runsSQL(tokens []sqltext.Token) bool {
+	if tokens[0].Is("else", "when", "end", "exception", "begin", "declare", "loop", "<<") {
+		return false
+	}
+	for i, token := range tokens {
+		switch {
+		case k.catalog.RunsSQL(token):
+			return true
+		case token.Is(";"), token.Is("then", "loop") && !inExpression(tokens[:i+1]):
+			return false
+		}
+	}
+	return false
+}
+
+// opening is the start of a statement, for naming it.
+func opening(sql string) string {
+	const words = 6
+	statement, _, _ := strings.Cut(sql, ";")
+	fields := strings.Fields(statement)
+	if len(fields) > words {
+		fields = append(fields[:words], "…")
+	}
+	return strings.Join(fields, " ")
+}
