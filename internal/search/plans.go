@@ -64,12 +64,12 @@ func newPlans(profiles []worker.Profile, crash bool, options Options) *plans {
 	return &plans{options: options, crash: crash, profiles: profiles, known: map[twist]bool{}, probed: map[probe]bool{}}
 }
 
-func (p *plans) start(todo *frontier) {
-	p.add(twist{seed: p.options.Seed}, 0, todo)
+func (p *plans) start(ahead *frontier) {
+	p.add(twist{seed: p.options.Seed}, 0, ahead)
 	if p.random() {
 		// Under seed 0 all workers draw alike, so they are sure to meet.
 		for seed := uint64(0); len(p.known) < seeds; seed++ {
-			p.add(twist{seed: seed}, 0, todo)
+			p.add(twist{seed: seed}, 0, ahead)
 		}
 	}
 }
@@ -78,7 +78,7 @@ func (p *plans) random() bool {
 	return len(p.options.After) == 0 && slices.ContainsFunc(p.profiles, func(profile worker.Profile) bool { return profile.Random })
 }
 
-func (p *plans) add(t twist, cost int, todo *frontier) {
+func (p *plans) add(t twist, cost int, ahead *frontier) {
 	if t.mark.Worker != 0 {
 		t.mark.Worker = p.profiles[t.mark.Worker-1].Twin
 	}
@@ -95,7 +95,7 @@ func (p *plans) add(t twist, cost int, todo *frontier) {
 			}
 		}
 	}
-	todo.push(branch{plan: added}, cost)
+	ahead.push(branch{plan: added}, cost)
 }
 
 func (p *plans) allows(candidate *plan) bool {
@@ -103,7 +103,7 @@ func (p *plans) allows(candidate *plan) bool {
 }
 
 // learn adds the plans that a run has shown to be possible.
-func (p *plans) learn(o *outcome, todo *frontier, coverage *result.Coverage) {
+func (p *plans) learn(o *outcome, ahead *frontier, coverage *result.Coverage) {
 	const crashCost, pauseCost = 1, 3
 	p.impatient, p.watchful = p.impatient || o.impatient, p.watchful || o.watchful
 	if p.random() {
@@ -115,9 +115,9 @@ func (p *plans) learn(o *outcome, todo *frontier, coverage *result.Coverage) {
 	}
 	for _, t := range o.twists {
 		if t.mark.Gate.Kind != 0 {
-			p.add(t, pauseCost, todo)
+			p.add(t, pauseCost, ahead)
 		} else if p.crash {
-			p.add(t, crashCost, todo)
+			p.add(t, crashCost, ahead)
 		}
 	}
 	current := o.job.plan
@@ -133,6 +133,6 @@ func (p *plans) learn(o *outcome, todo *frontier, coverage *result.Coverage) {
 	// A statement's points are found one by one: it has a next until it fails to stop.
 	if next := current.twist; next.mark.Gate.Kind == gate.Point && next.mark.Gate != gate.Start {
 		next.mark.Gate.A = gate.After(next.mark.Gate.A)
-		p.add(next, pauseCost, todo)
+		p.add(next, pauseCost, ahead)
 	}
 }

@@ -14,7 +14,7 @@ func (c *clock) join(other clock) {
 
 // reverseRaces adds a branch for each race that a run's new moves are in. Two
 // moves race when they conflict and nothing in between forces their order.
-func reverseRaces(path []*node, j *job, todo *frontier) {
+func reverseRaces(path []*node, j *job, ahead *frontier) {
 	moves := make([]move, len(path)-1)
 	for i := range moves {
 		moves[i] = path[i+1].via
@@ -41,7 +41,7 @@ func reverseRaces(path []*node, j *job, todo *frontier) {
 			n := path[early]
 			starters := starters(moves, clocks, early, late) & n.choices
 			if starters != 0 && starters&(n.chosen|workersOf(n.asleep)) == 0 {
-				n.fork(j.plan, starters.First(), todo, j.plan.cost+n.departures+1)
+				n.fork(j.plan, starters.First(), ahead, j.plan.cost+n.departures+1)
 			}
 		}
 	}

@@ -76,10 +76,10 @@ func (s *search) run(ctx context.Context) (err error) {
 
 // explore runs schedules, those that depart least from one worker after another first.
 func (s *search) explore() error {
-	var todo frontier
-	s.plans.start(&todo)
-	return s.lanes.each(func() *job { return s.next(&todo) }, func(o *outcome) bool {
-		s.count(todo.size)
+	var ahead frontier
+	s.plans.start(&ahead)
+	return s.lanes.each(func() *job { return s.next(&ahead) }, func(o *outcome) bool {
+		s.count(ahead.size)
 		if s.options.observe != nil {
 			s.options.observe(o.result)
 		} else if o.result.Verdict == result.Broken {
@@ -92,18 +92,18 @@ func (s *search) explore() error {
 		}
 		path := o.graft()
 		if s.options.exhaustive {
-			branchEverywhere(path, o.job, &todo, func(n *node, _ int) int { return n.departures + 1 })
+			branchEverywhere(path, o.job, &ahead, func(n *node, _ int) int { return n.departures + 1 })
 		} else {
-			reverseRaces(path, o.job, &todo)
+			reverseRaces(path, o.job, &ahead)
 		}
-		s.plans.learn(o, &todo, &s.coverage)
+		s.plans.learn(o, &ahead, &s.coverage)
 		return true
 	})
 }
 
-func (s *search) next(todo *frontier) *job {
-	for todo.size > 0 {
-		if b := todo.pop(); s.plans.allows(b.plan) {
+func (s *search) next(ahead *frontier) *job {
+	for ahead.size > 0 {
+		if b := ahead.pop(); s.plans.allows(b.plan) {
 			return newJob(b, s.plans.probed, !s.options.exhaustive)
 		}
 	}
@@ -121,21 +121,21 @@ func (s *search) count(left int) {
 // keeps one of each family of equivalent schedules, which need not be the one
 // that is easiest to read.
 func (s *search) polish() error {
-	var todo frontier
-	todo.push(branch{plan: s.failure.job.plan}, 0)
+	var ahead frontier
+	ahead.push(branch{plan: s.failure.job.plan}, 0)
 	budget := s.options.Polish
 	return s.lanes.each(func() *job {
-		if budget--; budget < 0 || todo.size == 0 || 2*todo.least() >= s.failure.complexity {
+		if budget--; budget < 0 || ahead.size == 0 || 2*ahead.least() >= s.failure.complexity {
 			return nil
 		}
-		return newJob(todo.pop(), nil, false)
+		return newJob(ahead.pop(), nil, false)
 	}, func(o *outcome) bool {
-		s.count(todo.size)
+		s.count(ahead.size)
 		if o.result.Verdict == result.Broken && o.complexity < s.failure.complexity {
 			s.failure = o
 		}
 		if o.diverged == "" {
-			branchEverywhere(o.graft(), o.job, &todo, (*node).fewestSwitches)
+			branchEverywhere(o.graft(), o.job, &ahead, (*node).fewestSwitches)
 		}
 		return true
 	})

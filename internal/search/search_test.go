@@ -146,14 +146,14 @@ func TestAfterSearchesOnlyWhatFollows(t *testing.T) {
 
 func TestTheFrontierStopsGrowing(t *testing.T) {
 	const fanOut, depth = 6, 8
-	var todo frontier
-	todo.push(branch{}, 0)
+	var ahead frontier
+	ahead.push(branch{}, 0)
 	most := 0
-	for todo.size > 0 {
-		most = max(most, todo.size)
-		if b := todo.pop(); b.worker < depth {
+	for ahead.size > 0 {
+		most = max(most, ahead.size)
+		if b := ahead.pop(); b.worker < depth {
 			for range fanOut {
-				todo.push(branch{worker: b.worker + 1}, b.worker+1)
+				ahead.push(branch{worker: b.worker + 1}, b.worker+1)
 			}
 		}
 	}

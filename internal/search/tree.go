@@ -107,7 +107,7 @@ func (o *outcome) graft() []*node {
 }
 
 // fork adds the branch that moves worker at n, unless it is covered already.
-func (n *node) fork(p *plan, worker int, todo *frontier, cost int) {
+func (n *node) fork(p *plan, worker int, ahead *frontier, cost int) {
 	if n.unstarted.Has(worker) {
 		// Twins that have not started are interchangeable, so one stands for all.
 		worker = (p.twins[worker] & n.unstarted).First()
@@ -116,15 +116,15 @@ func (n *node) fork(p *plan, worker int, todo *frontier, cost int) {
 		return
 	}
 	n.chosen |= schedule.Only(worker)
-	todo.push(branch{p, n, worker}, cost)
+	ahead.push(branch{p, n, worker}, cost)
 }
 
 // branchEverywhere adds every other choice at each new node of a path.
-func branchEverywhere(path []*node, j *job, todo *frontier, cost func(*node, int) int) {
+func branchEverywhere(path []*node, j *job, ahead *frontier, cost func(*node, int) int) {
 	for _, n := range path[len(j.prefix):] {
 		for worker := 1; worker <= schedule.MaxWorkers; worker++ {
 			if n.choices.Has(worker) {
-				n.fork(j.plan, worker, todo, cost(n, worker))
+				n.fork(j.plan, worker, ahead, cost(n, worker))
 			}
 		}
 	}
