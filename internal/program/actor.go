@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -34,12 +35,14 @@ type actor struct {
 	gone    chan struct{} // closed when it takes no more
 
 	lines   []*line
+	queue   []*request      // the calls that it has been lent and has yet to take
 	left    []*request      // the lines that it has closed while they held something
 	told    map[string]bool // the settings that the pacer has heard of
 	history history
 	trail   trail
 	sources []string
-	failure worker.Answer // the SQL error that it has not got past
+	failure worker.Answer // the SQL error, since which it has done nothing but read
+	readOn  bool          // it has read since then
 }
 
 // accepts reports whether the actor is to take a call. It takes one at a time,
@@ -49,7 +52,8 @@ func (a *actor) accepts() bool {
 	if a.pending.Add(1) == 1 {
 		return true
 	}
-	a.crew.missed(a.who() + " uses two connections at once, so not every order of its statements can be tried")
+	a.crew.overlaps.Store(true)
+	a.crew.missed(a.who() + " uses two connections at once, as Promise.all does on a pool, so not every order of its statements can be tried")
 	if a.crew.Stepped && !a.alone {
 		return true
 	}
@@ -117,6 +121,9 @@ func (a *actor) next(ctx context.Context) (*request, error) {
 	if !a.alone { // alone, it is sure to be behind any call that comes meanwhile
 		defer a.crew.app.yield(a)
 	}
+	if len(a.queue) > 0 {
+		return a.gather(), nil
+	}
 	exited := a.process.exited
 	var timeout <-chan time.Time
 	if a.patience > 0 {
@@ -125,7 +132,9 @@ func (a *actor) next(ctx context.Context) (*request, error) {
 	for {
 		select {
 		case r := <-a.inbox:
-			if r.Call != nil {
+			if r.Call != nil && a.crew.overlaps.Load() && a.crew.Stepped && !a.alone && !r.line.holds() {
+				return a.gather(r), nil
+			} else if r.Call != nil {
 				return r, nil
 			}
 			// A program does not wait for a connection to close, so it is still running.
@@ -145,6 +154,29 @@ func (a *actor) next(ctx context.Context) (*request, error) {
 			return nil, a.stalled()
 		}
 	}
+}
+
+// gather waits for the calls that are sent along with those that have come, and
+// gives the first in the queue. Timing decides which of them arrives first, so they
+// are queued by their SQL: a search stops when a schedule does not repeat itself.
+func (a *actor) gather(calls ...*request) *request {
+	const together = 30 * time.Millisecond
+	for more, began := true, time.Now(); more; {
+		select {
+		case r := <-a.inbox:
+			if r.Call == nil {
+				a.left = append(a.left, r)
+			} else {
+				calls = append(calls, r)
+			}
+		case <-time.After(together):
+			more = a.door.Connecting() && time.Since(began) < grace
+		}
+	}
+	slices.SortFunc(calls, func(x, y *request) int { return strings.Compare(x.SQL, y.SQL) })
+	calls = append(a.queue, calls...)
+	a.queue = calls[1:]
+	return calls[0]
 }
 
 // afterExit is how long more SQL may yet come.

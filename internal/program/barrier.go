@@ -15,15 +15,18 @@ const poolFull = 300 * time.Millisecond
 // barrier holds the workers of a free run at their first statements, and
 // releases them together. Processes start too unevenly to meet otherwise.
 type barrier struct {
-	crew *crew
-	open chan struct{}
+	crew  *crew
+	seats int // how many it waits for
+	open  chan struct{}
 
 	mutex   sync.Mutex
 	arrived int
 	timer   *time.Timer
 }
 
-func newBarrier(c *crew) *barrier { return &barrier{crew: c, open: make(chan struct{})} }
+func newBarrier(c *crew, seats int) *barrier {
+	return &barrier{crew: c, seats: seats, open: make(chan struct{})}
+}
 
 func (b *barrier) arrive() {
 	b.mutex.Lock()
@@ -37,7 +40,7 @@ func (b *barrier) arrive() {
 	// The rest may be waiting for those that are held, so the wait has an end.
 	wait := b.crew.stall()
 	switch b.arrived++; {
-	case b.arrived >= b.crew.Seats():
+	case b.arrived >= b.seats:
 		wait = 0
 	case b.arrived > 1 && b.crew.app != nil:
 		wait = poolFull
@@ -51,7 +54,7 @@ func (b *barrier) release() {
 	if closed(b.open) {
 		return
 	}
-	if b.arrived == 1 && b.crew.Seats() > 1 {
+	if b.arrived == 1 && b.seats > 1 {
 		reason := "the workers could not overlap: while one was held at its first statement, the others stalled on something outside the database"
 		if b.crew.app != nil {
 			reason = oneAtATime

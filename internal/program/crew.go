@@ -32,6 +32,8 @@ type crew struct {
 	watching atomic.Bool             // the scheduler must see every statement
 	barrier  atomic.Pointer[barrier] // the workers run freely
 
+	reopened atomic.Bool // a line was sent the statement that began its hold a second time
+
 	working atomic.Int32
 	started atomic.Int32 // the workers of this run that have sent SQL
 }
@@ -48,8 +50,11 @@ func (c *crew) open(ctx context.Context) error {
 	if err := c.rehearse(ctx); err != nil {
 		return err
 	}
+	if err := c.crowd(ctx); err != nil {
+		return err
+	}
 	if c.watching.Store(c.Stepped); !c.Stepped {
-		c.barrier.Store(newBarrier(c))
+		c.barrier.Store(newBarrier(c, c.Seats()))
 	}
 	return nil
 }
@@ -92,6 +97,8 @@ func (c *crew) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (
 	case err != nil:
 	case c.Stepped && len(a.sources) == 0:
 		c.suspect(fmt.Sprintf("%s %d ended without sending any SQL, which it did send when run alone", c.name(a.number), a.number))
+	case c.Stepped && a.ignored().SQLState != "":
+		c.excused.CompareAndSwap(nil, new(a.ignored().Error))
 	case !c.Stepped && last && c.app != nil:
 		// The rules must wait for what the application does after it has answered.
 		poll(ctx, c.stall(), func() bool { return c.traffic.quiet(2 * time.Duration(c.lateBy.Load())) })
@@ -154,10 +161,7 @@ func (c *crew) perform(ctx context.Context, a *actor) (err error) {
 		return err
 	}
 	defer c.app.yield(a)
-	env := c.app.address(c.environment(c.stage, a.door))
-	env["RACEDEMO_WORKER"] = strconv.Itoa(a.number)
-	command := env.fill(c.Commands[c.turn(a.number)])
-	if a.process, err = c.start(exec.Command(command[0], command[1:]...), env); err != nil {
+	if a.process, err = c.startWorker(a.number, a.door); err != nil {
 		return err
 	}
 	// The process goes first, so that it cannot react to losing its connections.
@@ -172,12 +176,19 @@ func (c *crew) perform(ctx context.Context, a *actor) (err error) {
 	return nil
 }
 
+func (c *crew) startWorker(number int, door *proxy.Proxy) (*process, error) {
+	env := c.app.address(c.environment(c.stage, door))
+	env["RACEDEMO_WORKER"] = strconv.Itoa(number)
+	command := env.fill(c.Commands[c.turn(number)])
+	return c.start(exec.Command(command[0], command[1:]...), env)
+}
+
 // overhear takes note of a call that no worker took.
 func (c *crew) overhear(answer worker.Answer) {
 	if answer.SQLState == worker.Deadlock {
 		c.deadlocks.Add(1)
 	}
-	if c.app != nil && changes(answer) && c.app.starting.Load() {
+	if c.app != nil && changes(answer) && c.app.starting.Load() && !c.overlaps.Load() {
 		c.note("The application changed rows as it started. The starting state is what @setup and it left together.")
 	}
 }

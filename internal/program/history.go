@@ -2,7 +2,11 @@ package program
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"racedemo/internal/result"
 	"racedemo/internal/worker"
@@ -26,6 +30,7 @@ type history struct {
 	wrote  bool       // in its open transaction
 	lost   string     // the SQLSTATE with which its transaction lost to another
 	sent   map[string]bool
+	times  []time.Time // one for each moment that it has named
 }
 
 type exchange struct{ sql, answer string }
@@ -38,8 +43,33 @@ func (h *history) add(step worker.Step, answer worker.Answer) {
 		return
 	}
 	h.wrote = changes(answer) || h.wrote && answer.Tag != "ROLLBACK"
-	h.recent = append(h.recent, exchange{step.SQL, fmt.Sprint(answer.Tag, answer.SQLState, answer.Rows)})
+	h.recent = append(h.recent, exchange{h.steady(step.SQL), h.steady(fmt.Sprint(answer.Tag, answer.SQLState, answer.Rows))})
 	h.recent = h.recent[max(0, len(h.recent)-polls*longestPoll):]
+}
+
+// moment matches a timestamp, or what may be a Unix time.
+var moment = regexp.MustCompile(`\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?|\b\d{10}\b`)
+
+// steady takes out of a text what differs between attempts at the same thing, such
+// as readings of the clock. Times that are further apart, like those of slots, stay apart.
+func (h *history) steady(text string) string {
+	const near = 30 * time.Second
+	return moment.ReplaceAllStringFunc(randomName.ReplaceAllString(text, "t"), func(written string) string {
+		at, err := time.Parse(time.DateTime, strings.Replace(written, "T", " ", 1))
+		if err != nil {
+			seconds, _ := strconv.ParseInt(written, 10, 64)
+			if at = time.Unix(seconds, 0); time.Until(at).Abs() > 48*time.Hour {
+				return written
+			}
+		}
+		i := slices.IndexFunc(h.times, func(known time.Time) bool { return at.Sub(known).Abs() < near })
+		if i < 0 && len(h.times) == maxSources {
+			return written
+		} else if i < 0 {
+			i, h.times = len(h.times), append(h.times, at)
+		}
+		return "@" + strconv.Itoa(i)
+	})
 }
 
 func changes(answer worker.Answer) bool {
@@ -59,9 +89,10 @@ func (h *history) startsOver(step worker.Step) (again bool, sqlState string) {
 			h.sent[step.Source] = true
 		}
 	}
+	sql := h.steady(step.SQL)
 	for length := 1; polls*length <= len(h.recent); length++ {
 		last := h.recent[len(h.recent)-polls*length:]
-		if last[0].sql == step.SQL && slices.Equal(last[length:], last[:len(last)-length]) && !h.writes(last[:length], step) {
+		if last[0].sql == sql && slices.Equal(last[length:], last[:len(last)-length]) && !h.writes(last[:length], step) {
 			// Forget one attempt, so that the next is seen to start here and not at each of its steps.
 			h.recent = slices.Clone(last[length:])
 			return true, ""

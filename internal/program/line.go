@@ -22,6 +22,9 @@ type line struct {
 	strict   bool // the open transaction has named a level that keeps its snapshot
 	snapshot bool // it has taken one
 
+	opener string      // the statement that began its transaction, or took its first lock
+	held   atomic.Bool // it has ever held either
+
 	owner atomic.Pointer[actor] // who used it last
 	locks atomic.Int32          // the session's advisory locks, as far as its SQL shows
 }
@@ -57,6 +60,7 @@ func (c *crew) attend(conn *proxy.Conn, assign func(*line) *actor) {
 		if leavesScratch(conn, r.statements, c.stage) || !l.forward(r, assign) {
 			return
 		}
+		l.held.CompareAndSwap(false, l.holds())
 	}
 }
 
@@ -64,6 +68,11 @@ func (l *line) read(call *proxy.Call) *request {
 	r := &request{Call: call, line: l, statements: proxy.Statements(call.Source)}
 	if !l.InTransaction() {
 		l.strict, l.snapshot = false, false
+	}
+	if !l.holds() {
+		l.opener = call.SQL
+	} else if call.SQL == l.opener && !call.Prepares {
+		l.crew.reopened.Store(true)
 	}
 	for _, statement := range r.statements {
 		w := l.crew.known().weigh(statement, l.InTransaction())

@@ -121,7 +121,7 @@ func (o *output) forget() {
 }
 
 // filler matches blank lines, and the frames of a stack trace in JavaScript, Ruby, PHP and Python.
-var filler = regexp.MustCompile(`^\s*$|^\s+(at|from) |^#\d+ |^\s+File ".*", line |^\s+[~^]+\s*$`)
+var filler = regexp.MustCompile(`^\s*$|^\s+(at|from) |^\s+\S+:\d+:in |^#\d+ |^Stack trace:$|^\s+File ".*", line |^\s+[~^]+\s*$`)
 
 // excerpt keeps both ends of long output, since some languages give the cause first and some last.
 func excerpt(text string) string {

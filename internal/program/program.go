@@ -46,11 +46,14 @@ type Program struct {
 	longest   time.Duration    // the longest that one took
 	startup   time.Duration    // how long the application took to answer
 	indelible bool             // one left what no reset removes: a new table, a lock in a pool
+	crowded   bool             // the application has been sent its crowd
 
 	// Learnt at any time.
 	locksTables, runsDDL atomic.Bool
+	overlaps             atomic.Bool  // a worker has had two calls under way
 	lateBy               atomic.Int64 // the longest from a worker's end to more of its SQL
 	deadlocks            atomic.Int64
+	excused              atomic.Pointer[string] // an SQL error after which a worker exited with 0
 	habits               habits
 
 	mutex   sync.Mutex
@@ -87,6 +90,13 @@ func (p *Program) Qualify(found *result.Result) []string {
 		p.note("Any exit status but 0 counts as a failure. If a refusal such as \"sold out\" is a right answer, " +
 			"let the command exit with 0 for it (curl -f fails on any HTTP status from 400 up).")
 	}
+	if found.Verdict == result.Safe || found.Verdict == result.Held {
+		if slices.ContainsFunc(p.Commands, ignoresStatus) {
+			p.note("Without -f, curl exits with 0 whatever the HTTP status, so a request that failed counts as a success.")
+		} else if text := p.excused.Load(); text != nil {
+			p.note("A worker ended on an SQL error and still exited with 0, which counts as a success: " + *text + ".")
+		}
+	}
 	return p.notes
 }
 
@@ -102,6 +112,12 @@ func (p *Program) missed(reason string) {
 	if p.Stepped {
 		p.suspect(reason)
 	}
+}
+
+func (p *Program) doubted() bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.doubt != ""
 }
 
 func (p *Program) note(text string) {

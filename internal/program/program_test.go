@@ -58,6 +58,15 @@ func served(act string, args ...string) program.Spec {
 // try fills in a request, for the shop with more lines after it.
 func try(t *testing.T, request engine.Request, more string) (result.Result, error) {
 	t.Helper()
+	found, err := report(t, request, more)
+	if err != nil {
+		return result.Result{}, err
+	}
+	return found.Results[0], nil
+}
+
+func report(t *testing.T, request engine.Request, more string) (result.Report, error) {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "shop.sql")
 	if err := os.WriteFile(path, []byte(shop+more), 0o600); err != nil {
 		t.Fatal(err)
@@ -68,13 +77,9 @@ func try(t *testing.T, request engine.Request, more string) (result.Result, erro
 	}
 	job, err := engine.New(request)
 	if err != nil {
-		return result.Result{}, err
+		return result.Report{}, err
 	}
-	report, err := job.Run(t.Context(), dbtest.Server(t))
-	if err != nil {
-		return result.Result{}, err
-	}
-	return report.Results[0], nil
+	return job.Run(t.Context(), dbtest.Server(t))
 }
 
 // want checks a verdict, and that its reason or first violation has some text in it.
@@ -123,6 +128,12 @@ func TestVerdicts(t *testing.T) {
 		"copy":                     {do("copy"), result.Inconclusive, "COPY"},
 		"two connections":          {do("both"), result.Inconclusive, "two connections"},
 		"only housekeeping":        {do("ping"), result.Inconclusive, "sent no statement"},
+		"two reads, then naive":    {do("both-naive"), result.Broken, "oversold"},
+		"polls with the time":      {do("lease"), result.Safe, ""},
+		"reads after its error":    {do("error-page"), result.Broken, "after the error: duplicate key"},
+		"served, two reads":        {served("both-naive", "plain"), result.Broken, "oversold"},
+		"served, transaction lent": {served("transaction", "lends"), result.Inconclusive, "returns a connection to its pool"},
+		"served, lock lent":        {served("lock", "lends"), result.Inconclusive, "returns a connection to its pool"},
 		"served naive":             {served("naive", "plain"), result.Broken, "oversold"},
 		"served, slow to be ready": {served("naive", "slow"), result.Broken, "oversold"},
 		"served row lock":          {served("locked", "plain", "pool_min_conns=4"), result.Safe, ""},
@@ -219,6 +230,26 @@ func TestDifferentStatements(t *testing.T) {
 	want(t, check(do("fickle")), "", result.Inconclusive, "once went on to SELECT log, and once to its end")
 }
 
+func TestNotes(t *testing.T) {
+	for act, text := range map[string]string{"swallow": "still exited with 0", "lease": "The program polls", "slots": ""} {
+		found, err := report(t, check(do(act)), "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if notes := strings.Join(found.Notes, "\n"); !strings.Contains(notes, text) || text == "" && notes != "" {
+			t.Errorf("%s: got %q, want %q", act, notes, text)
+		}
+	}
+}
+
+func TestSlowExitIsPointedOut(t *testing.T) {
+	t.Parallel()
+	found, err := report(t, engine.Request{Mode: result.Replay, Program: do("linger"), Workers: []int{1}}, "")
+	if err != nil || !strings.Contains(strings.Join(found.Notes, "\n"), "leave a pool open") {
+		t.Errorf("got %q, %v", found.Notes, err)
+	}
+}
+
 func TestStall(t *testing.T) {
 	request := check(do("hang"))
 	request.Timeout = 4 * time.Second
@@ -228,6 +259,7 @@ func TestStall(t *testing.T) {
 func TestFailureAloneIsAnError(t *testing.T) {
 	for act, text := range map[string]string{
 		"fail": "| cannot use postgresql://racedemo:********@127.0.0.1",
+		"typo": "exited with 0 when run alone as worker 1, but its last statement failed",
 		"drop": "racedemo refuses DROP DATABASE",
 	} {
 		if _, err := try(t, check(do(act)), ""); err == nil || !strings.Contains(err.Error(), "when run alone") || !strings.Contains(err.Error(), text) {

@@ -11,6 +11,8 @@ import (
 	"racedemo/internal/worker"
 )
 
+const notNull = "23502"
+
 // rehearse runs each worker alone, and puts the starting state back after each.
 // A failure there is not a race, and a program that does not come to the proxy
 // must not be run again.
@@ -70,8 +72,19 @@ func (r *rehearsal) try(ctx context.Context, number int) error {
 		return neverConnected(a.subject(), output)
 	case len(a.sources) == 0:
 		return worker.Unsure(a.who() + " connected, but sent no statement that reads or writes a table")
+	case worker.IsMistake(a.ignored().SQLState), a.ignored().SQLState == notNull: // neither is a refusal
+		return fmt.Errorf("%s exited with 0 when run alone as worker %d, but its last statement failed: %s%s",
+			r.shown(number), number, a.ignored().Error, quoted(output))
 	}
 	r.sources[r.turn(number)] = a.sources
+	if idle := a.process.endedAt.Sub(r.traffic.lastCall()); r.app == nil && r.Stepped && idle > 3*time.Second {
+		r.note(a.who() + " takes seconds to exit after its last statement, and every schedule waits for that. Does it leave a pool open?")
+	}
+	return r.undo(ctx)
+}
+
+// undo puts the starting state back.
+func (r *rehearsal) undo(ctx context.Context) error {
 	if r.app == nil || !r.app.spoilt.Load() {
 		if err := r.saved.RestoreAll(ctx); !errors.Is(err, snapshot.ErrSchemaChanged) {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,6 +73,13 @@ func (s Spec) Words() []string {
 		words = append(append(words, Separator), command...)
 	}
 	return words
+}
+
+var failFlag = regexp.MustCompile(`^(-[a-zA-Z]*f[a-zA-Z]*|--fail(-with-body)?)$`)
+
+// ignoresStatus reports whether a command is a curl that succeeds on an HTTP error.
+func ignoresStatus(command []string) bool {
+	return path.Base(command[0]) == "curl" && !slices.ContainsFunc(command, failFlag.MatchString)
 }
 
 // turn is the index of a worker's command.

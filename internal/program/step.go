@@ -18,6 +18,9 @@ const maxSources = 1000
 // in the same second. That is a matter of values, not a different statement.
 var touch = regexp.MustCompile(`, "updated_at" = \$\d+`)
 
+// randomName matches the column alias with which with_advisory_lock gets past Rails's query cache.
+var randomName = regexp.MustCompile(`\bt[0-9a-f]{32}\b`)
+
 // take makes a step of a request. It returns the next one, if it had to look at that.
 func (a *actor) take(ctx context.Context, r *request) (*request, error) {
 	if !slices.Contains(a.lines, r.line) {
@@ -85,8 +88,9 @@ func (a *actor) inspect(r *request) {
 }
 
 func (a *actor) step(l *line, sql, source string) worker.Step {
+	source = randomName.ReplaceAllString(touch.ReplaceAllString(source, ""), "t")
 	return worker.Step{
-		Kind: result.Statement, SQL: hide(sql, a.crew.password), Source: touch.ReplaceAllString(source, ""), PID: l.PID(),
+		Kind: result.Statement, SQL: hide(sql, a.crew.password), Source: source, PID: l.PID(),
 		InTransaction: a.holding((*line).InTransaction),
 	}
 }
@@ -189,14 +193,26 @@ func (a *actor) report(step worker.Step, answer worker.Answer) {
 		}
 	}
 	const aborted = "25P02" // only the echo of an earlier error
-	if answer.SQLState != aborted && (answer.SQLState != "" || answer.Tag != "ROLLBACK") {
-		a.failure = answer
+	switch {
+	case answer.SQLState == aborted, answer.Tag == "ROLLBACK":
+	case hasPrefix(answer.Tag, "SELECT"): // an error page may run queries of its own
+		a.readOn = true
+	default:
+		a.failure, a.readOn = answer, false
 	}
 	if step.Kind == result.Statement || answer.SQLState != "" { // a program cannot tell that its commit was held
 		a.trail = a.crew.habits.after(a.trail, answer)
 	}
 	a.history.add(step, answer)
 	a.pacer.Report(answer)
+}
+
+// ignored is the SQL error on which the worker ended, if it then claimed success.
+func (a *actor) ignored() worker.Answer {
+	if a.readOn || a.process.err != nil {
+		return worker.Answer{}
+	}
+	return a.failure
 }
 
 // deliver lets the program go on.

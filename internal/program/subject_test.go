@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"strings"
@@ -65,6 +66,13 @@ func serve(ctx context.Context, pool *pgxpool.Pool, manner string) error {
 			return err
 		}
 	}
+	routes := acts(ctx, pool)
+	if manner == "lends" {
+		var err error
+		if routes, err = looseActs(ctx); err != nil {
+			return err
+		}
+	}
 	var turn sync.Mutex
 	var requests atomic.Int32
 	return http.ListenAndServe("127.0.0.1:"+port, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -76,10 +84,46 @@ func serve(ctx context.Context, pool *pgxpool.Pool, manner string) error {
 			turn.Lock()
 			defer turn.Unlock()
 		}
-		if err := acts(ctx, pool)[r.URL.Path[1:]](); err != nil {
+		if err := routes[r.URL.Path[1:]](); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
 	}))
+}
+
+// looseActs take a connection for each statement, from a pool like node-postgres's:
+// it lends out the one that came back last, whatever that holds.
+func looseActs(ctx context.Context) (map[string]func() error, error) {
+	const size = 3
+	var mutex sync.Mutex
+	var idle []*pgx.Conn
+	for range size {
+		conn, err := pgx.Connect(ctx, os.Getenv("DATABASE_URL"))
+		if err != nil {
+			return nil, err
+		}
+		idle = append(idle, conn)
+	}
+	turns := make(chan struct{}, size)
+	exec := func(sql string) error {
+		turns <- struct{}{}
+		mutex.Lock()
+		conn := idle[len(idle)-1]
+		idle = idle[:len(idle)-1]
+		mutex.Unlock()
+		_, err := conn.Exec(ctx, sql)
+		mutex.Lock()
+		idle = append(idle, conn)
+		mutex.Unlock()
+		<-turns
+		return err
+	}
+	between := func(first, last string) func() error {
+		return func() error { return errors.Join(exec(first), exec("SELECT FROM products FOR UPDATE"), exec(last)) }
+	}
+	return map[string]func() error{
+		"transaction": between("BEGIN", "COMMIT"),
+		"lock":        between("SELECT pg_advisory_lock(1)", "SELECT pg_advisory_unlock(1)"),
+	}, nil
 }
 
 func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
@@ -115,7 +159,7 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 		return func() error {
 			return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
 				for got, left := false, attempts; !got && left != 0; left-- {
-					if err := conn.QueryRow(ctx, "SELECT pg_try_advisory_lock(1)").Scan(&got); err != nil {
+					if err := conn.QueryRow(ctx, fmt.Sprintf("SELECT pg_try_advisory_lock(1) AS t%016x%016x", rand.Uint64(), rand.Uint64())).Scan(&got); err != nil {
 						return err
 					}
 				}
@@ -169,6 +213,42 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 			group.Go(exec("SELECT FROM products, pg_sleep(0.05)"))
 			return group.Wait()
 		},
+		"both-naive": func() error { // either read may arrive first
+			reads := []string{"SELECT FROM keys, pg_sleep(0.05)", "SELECT FROM log, pg_sleep(0.05)"}
+			var group errgroup.Group
+			for _, i := range rand.Perm(len(reads)) {
+				group.Go(exec(reads[i], pgx.QueryExecModeSimpleProtocol))
+			}
+			return errors.Join(group.Wait(), naive())
+		},
+		"lease": func() error {
+			for {
+				now := time.Now()
+				tag, err := pool.Exec(ctx, "INSERT INTO keys SELECT 1 WHERE $1::timestamptz IS NOT NULL AND $2::bigint > 0 ON CONFLICT DO NOTHING", now, now.Unix())
+				if err != nil || tag.RowsAffected() == 1 {
+					return errors.Join(err, naive(), exec("DELETE FROM keys")())
+				}
+			}
+		},
+		"slots": func() error { // the same answer for each hour is not polling
+			for hour := range 7 {
+				if err := exec("SELECT FROM log WHERE $1::timestamptz IS NULL", time.Now().Add(time.Duration(hour)*time.Hour))(); err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+		"swallow": func() error {
+			_ = exec("INSERT INTO keys VALUES (1)")()
+			return nil
+		},
+		"typo": func() error {
+			_ = exec("DELETE FROM nothing")()
+			return nil
+		},
+		"error-page": func() error {
+			return errors.Join(exec("INSERT INTO keys VALUES (1)")(), exec("SELECT FROM keys")())
+		},
 		"background": func() error {
 			time.AfterFunc(100*time.Millisecond, func() { _ = exec("SELECT FROM log")() })
 			return exec("SELECT FROM orders")()
@@ -179,6 +259,10 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 				return exec("SELECT FROM log")()
 			}
 			return err
+		},
+		"linger": func() error {
+			defer time.Sleep(3500 * time.Millisecond)
+			return locked()
 		},
 		"hang": func() error {
 			err := locked()

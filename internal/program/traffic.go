@@ -59,6 +59,24 @@ func (t *traffic) callCount() int {
 	return t.calls
 }
 
+func (t *traffic) lastCall() time.Time {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.last
+}
+
+// anyLine reports whether something is so of an open line.
+func (t *traffic) anyLine(is func(*line) bool) bool {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for l := range t.lines {
+		if is(l) {
+			return true
+		}
+	}
+	return false
+}
+
 // quiet reports whether no call has been under way for so long, and no transaction is open.
 func (t *traffic) quiet(span time.Duration) bool {
 	t.mutex.Lock()

@@ -34,6 +34,7 @@ type Proxy struct {
 	cancel   context.CancelFunc
 	group    sync.WaitGroup
 	clients  atomic.Int64
+	greeting atomic.Int64
 
 	mutex sync.Mutex
 	conns map[uint32]*Conn // by backend, for cancel requests
@@ -68,6 +69,9 @@ func (p *Proxy) Port() int { return p.listener.Addr().(*net.TCPAddr).Port }
 // Clients is how many are connected, or connecting.
 func (p *Proxy) Clients() int { return int(p.clients.Load()) }
 
+// Connecting reports whether a client has yet to be let in.
+func (p *Proxy) Connecting() bool { return p.greeting.Load() > 0 }
+
 // Close drops every client. When it returns their backends have gone, locks and
 // all, except any that was in the middle of a statement.
 func (p *Proxy) Close() {
@@ -81,7 +85,9 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	defer p.clients.Add(-1)
 	defer client.Close()
 	defer context.AfterFunc(ctx, func() { client.Close() })()
+	p.greeting.Add(1)
 	conn := p.greet(ctx, client)
+	p.greeting.Add(-1)
 	if conn == nil {
 		return
 	}
