@@ -14,6 +14,10 @@ type Statement struct {
 	Shape uint64
 	// Local means that no other worker can tell when it ran, as with BEGIN or SET.
 	Local bool
+	// Query means that it is one SELECT, which reads tables and writes none.
+	Query bool
+	// Declares means that it opens a cursor, and Fetches that it runs one further.
+	Declares, Fetches bool
 	// Releases means that it may end a transaction or a part of one.
 	Releases bool
 	// Holds means that it leaves work or locks for a commit to finish.
@@ -115,13 +119,15 @@ func (c *Catalog) Analyse(sql string) *Statement {
 	tokens := sqltext.Tokens(sql)
 	a := newAnalysis(c)
 	a.Shape = shape(tokens)
+	statements := 0
 	for rest := tokens; len(rest) > 0; {
 		end := slices.IndexFunc(rest, func(t sqltext.Token) bool { return t.Is(";") })
 		if end < 0 {
 			end = len(rest)
 		}
 		if end > 0 {
-			a.compound = a.compound || len(rest) < len(tokens)
+			statements++
+			a.compound = a.compound || statements > 1
 			a.statement(rest[:end])
 		}
 		rest = rest[min(end+1, len(rest)):]
@@ -129,6 +135,8 @@ func (c *Catalog) Analyse(sql string) *Statement {
 	if a.Unknown {
 		a.dynamic(sql)
 	}
+	a.Query = statements == 1 && tokens[0].Is("select", "with", "(") && len(a.Read) > 0 && !a.writes && !a.Unknown
+	a.Fetches = a.Fetches && statements == 1
 	c.analysed[sql] = a.finish()
 	return c.analysed[sql]
 }
@@ -141,7 +149,7 @@ func (a *analysis) statement(tokens []sqltext.Token) {
 		if !first.Is("rollback", "abort") {
 			a.Functions = append(a.Functions, a.catalog.deferred()...)
 		}
-	case first.Is("begin", "start", "savepoint", "release", "show", "set", "reset", "deallocate", "listen", "unlisten", "notify"):
+	case first.Is("begin", "start", "savepoint", "release", "show", "set", "reset", "deallocate", "close", "listen", "unlisten", "notify"):
 		a.begins = a.begins || first.Is("begin", "start")
 		for _, token := range tokens {
 			a.setting(token)
@@ -157,13 +165,16 @@ func (a *analysis) statement(tokens []sqltext.Token) {
 			}
 			a.Unknown = a.Unknown || token.Is("language") && at(tokens, i+1).Value() != "plpgsql"
 		}
-	case first.Is("select", "with", "values", "table", "(", "insert", "update", "delete", "merge", "call", "lock"):
+	case first.Is("select", "with", "values", "table", "(", "insert", "update", "delete", "merge", "call", "lock", "declare"):
 		a.Local = false
+		if first.Is("declare") {
+			a.Declares, a.Holds = true, true // WITH HOLD runs the query at the commit
+		}
 		a.compound = a.compound || first.Is("with")
 		a.scan(tokens, false)
 		a.scan(sqltext.Tokens(a.catalog.Ambient), false)
 	default:
-		a.Local, a.Unknown = false, true
+		a.Local, a.Unknown, a.Fetches = false, true, first.Is("fetch", "move")
 	}
 }
 

@@ -74,10 +74,10 @@ func (s *seat) pass() error {
 	return nil
 }
 
-func (s *seat) Await(step worker.Step) (bool, error) {
+func (s *seat) Await(step worker.Step) (worker.Order, error) {
 	s.pid.Store(step.PID)
 	s.begin(step.SQL)
-	return false, s.pass()
+	return worker.Order{}, s.pass()
 }
 
 func (s *seat) Report(answer worker.Answer) {

@@ -11,6 +11,7 @@ import (
 
 	"racedemo/db"
 	"racedemo/internal/footprint"
+	"racedemo/internal/sqltext"
 )
 
 // The first halves of racedemo's own advisory keys, far from any that people choose.
@@ -71,6 +72,13 @@ func (k *Keeper) Equip(ctx context.Context, s *footprint.Statement) error {
 		}
 	}
 	return nil
+}
+
+// WithStart gives a query the point Start, which a write gets from a trigger.
+// An OFFSET is worked out once, before any row is read, and this one is 0.
+func WithStart(query string) string {
+	tokens := slices.DeleteFunc(sqltext.Tokens(query), func(t sqltext.Token) bool { return t.Is(";") })
+	return "SELECT * FROM (" + query[:tokens[len(tokens)-1].End()] + ") AS racedemo OFFSET racedemo_pause.start()::int"
 }
 
 func (k *Keeper) site(name string) string {

@@ -76,12 +76,12 @@ func (b *barrier) seat(ctx context.Context, pacer worker.Pacer) *seat {
 	return &seat{Pacer: pacer, ctx: ctx, open: b.open, arrive: sync.OnceFunc(b.arrive)}
 }
 
-func (s *seat) Await(step worker.Step) (bool, error) {
+func (s *seat) Await(step worker.Step) (worker.Order, error) {
 	s.arrive()
 	select {
 	case <-s.open:
 		return s.Pacer.Await(step)
 	case <-s.ctx.Done():
-		return false, context.Cause(s.ctx)
+		return worker.Order{}, context.Cause(s.ctx)
 	}
 }

@@ -116,6 +116,8 @@ func TestVerdicts(t *testing.T) {
 		"deadlock":                 {do("deadlock"), result.Broken, "ERROR: deadlock detected"},
 		"extended protocol":        {do("extended"), result.Broken, "oversold"},
 		"simple protocol":          {do("simple"), result.Broken, "oversold"},
+		"old snapshot, prepared":   {do("claim"), result.Broken, "oversold"},
+		"old snapshot, simple":     {do("claim-simple"), result.Broken, "oversold"},
 		"commit that fails":        {do("deferred"), result.Broken, "ERROR: duplicate key"},
 		"polls, unlocks by exit":   {do("poll"), result.Safe, ""},
 		"gives up polling":         {do("give-up"), result.Broken, "oversold"},

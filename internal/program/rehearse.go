@@ -182,12 +182,12 @@ type soloist struct {
 
 // Await dawdles when the program has several connections, to see whether it
 // sends on another before it has an answer on this one.
-func (s *soloist) Await(worker.Step) (bool, error) {
+func (s *soloist) Await(worker.Step) (worker.Order, error) {
 	const watched = 20
 	if s.steps++; s.steps <= watched && s.actor.crew.Stepped && s.actor.door.Clients() > 1 {
 		time.Sleep(25 * time.Millisecond)
 	}
-	return false, nil
+	return worker.Order{}, nil
 }
 
 func (*soloist) Report(worker.Answer)         {}

@@ -35,7 +35,7 @@ func (a *actor) take(ctx context.Context, r *request) (*request, error) {
 	if r.weight <= lookup && r.line.InTransaction() {
 		step.Source = "SELECT" // whatever it says, what it does is fix the snapshot
 	}
-	hold, err := a.await(step)
+	order, err := a.await(step)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (a *actor) take(ctx context.Context, r *request) (*request, error) {
 		}
 		a.inspect(r)
 	}
-	if err := a.send(ctx, r, step, hold); err != nil {
+	if err := a.send(ctx, r, step, order); err != nil {
 		return nil, err
 	}
 	if !tied && a.process.ended() {
@@ -109,14 +109,14 @@ func (a *actor) tell(l *line) error {
 	return nil
 }
 
-func (a *actor) await(step worker.Step) (hold bool, err error) {
+func (a *actor) await(step worker.Step) (worker.Order, error) {
 	if again, sqlState := a.history.startsOver(step); again {
 		if sqlState == "" {
 			a.crew.note(pollingNote)
 		}
 		a.pacer.Note(result.Retry, "tries again")
 		if err := a.pacer.Retry(sqlState); err != nil {
-			return false, err
+			return worker.Order{}, err
 		}
 	}
 	return a.pacer.Await(step)
@@ -153,11 +153,14 @@ func (a *actor) prepare(ctx context.Context, r *request) (following *request, ru
 }
 
 // send runs an announced statement, and then its commit if that is held.
-func (a *actor) send(ctx context.Context, r *request, step worker.Step, hold bool) error {
+func (a *actor) send(ctx context.Context, r *request, step worker.Step, order worker.Order) error {
 	if r.weight > lookup { // a lookup is a step in some runs only
 		a.did(a.crew.known().gist(r.statements))
 	}
-	answer, err := r.Send(ctx, hold)
+	if order.Reword != nil {
+		r.Reword(order.Reword)
+	}
+	answer, err := r.Send(ctx, order.Hold)
 	if err != nil {
 		return err
 	}
@@ -170,7 +173,7 @@ func (a *actor) send(ctx context.Context, r *request, step worker.Step, hold boo
 	}
 	a.report(step, answer)
 	if !r.Held() {
-		if hold && answer.SQLState == "" && !r.line.InTransaction() {
+		if order.Hold && answer.SQLState == "" && !r.line.InTransaction() {
 			a.crew.missed(a.who() + " sends a write together with other statements, so its commit cannot be scheduled")
 		}
 		return nil

@@ -144,6 +144,18 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 		_, err := tx.Exec(ctx, "INSERT INTO orders (note) VALUES ($1)", time.Now().String())
 		return err
 	}
+	claim := func(args ...any) func() error {
+		const unsold = "SELECT FROM products WHERE id = $1 AND NOT EXISTS (SELECT FROM orders) FOR UPDATE SKIP LOCKED"
+		return func() error {
+			return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
+				tag, err := tx.Exec(ctx, unsold, args...)
+				if err == nil && tag.RowsAffected() == 1 {
+					_, err = tx.Exec(ctx, "INSERT INTO orders DEFAULT VALUES")
+				}
+				return err
+			})
+		}
+	}
 	checkout := func(first, lock string) func() error {
 		return func() error {
 			return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
@@ -174,15 +186,17 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 		"deadlock": checkout("SELECT FROM products FOR SHARE", ""),
 		"rows":     exec("INSERT INTO keys SELECT generate_series(1, 2) ON CONFLICT DO NOTHING"),
 		"poll":     poll(-1), "give-up": poll(3),
-		"extended": exec(once, "it's"),
-		"simple":   exec(once, pgx.QueryExecModeSimpleProtocol, "it's"),
-		"deferred": exec("INSERT INTO claims VALUES (1)"),
-		"create":   exec("CREATE TABLE made (n int)"),
-		"restock":  exec("UPDATE products SET stock = stock + 1"),
-		"migrate":  exec("CREATE TABLE migrated (n int)"),
-		"drop":     exec("DROP DATABASE shop"),
-		"ping":     exec("SELECT 1"),
-		"several":  exec("SELECT FROM orders; UPDATE products SET stock = 0"),
+		"extended":     exec(once, "it's"),
+		"simple":       exec(once, pgx.QueryExecModeSimpleProtocol, "it's"),
+		"claim":        claim(1),
+		"claim-simple": claim(pgx.QueryExecModeSimpleProtocol, 1),
+		"deferred":     exec("INSERT INTO claims VALUES (1)"),
+		"create":       exec("CREATE TABLE made (n int)"),
+		"restock":      exec("UPDATE products SET stock = stock + 1"),
+		"migrate":      exec("CREATE TABLE migrated (n int)"),
+		"drop":         exec("DROP DATABASE shop"),
+		"ping":         exec("SELECT 1"),
+		"several":      exec("SELECT FROM orders; UPDATE products SET stock = 0"),
 		"retry": func() error {
 			for {
 				if failure, ok := errors.AsType[*pgconn.PgError](naive()); !ok || failure.Code != "40001" {

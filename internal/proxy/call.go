@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -26,7 +27,8 @@ type Call struct {
 	parsed    []*statement
 	described []*statement // one for each Describe
 	executed  []*portal
-	expected  int // how many messages have an answer of their own
+	reworded  string // what is sent in place of a simple query
+	expected  int    // how many messages have an answer of their own
 
 	reply
 }
@@ -138,7 +140,7 @@ func (c *Call) name() {
 // Sync, first turning a simple query into the messages that have one.
 func (c *Call) request() []byte {
 	if c.translated {
-		return encode(&pgproto3.Parse{Query: c.Source}, &pgproto3.Bind{}, &pgproto3.Describe{ObjectType: 'P'},
+		return encode(&pgproto3.Parse{Query: cmp.Or(c.reworded, c.Source)}, &pgproto3.Bind{}, &pgproto3.Describe{ObjectType: 'P'},
 			&pgproto3.Execute{}, &pgproto3.Flush{})
 	}
 	var bytes []byte
@@ -149,6 +151,26 @@ func (c *Call) request() []byte {
 		bytes = append(bytes, f.bytes...)
 	}
 	return bytes
+}
+
+// Reword has the server run other SQL, with the same values and columns, in place
+// of the call's one statement. The client's prepared statement stays as it is.
+func (c *Call) Reword(reword func(sql string) string) {
+	const name = "racedemo_reworded"
+	bound := slices.IndexFunc(c.frames, func(f frame) bool { return f.kind() == bind })
+	switch {
+	case !c.holdable() || c.conn.skipping:
+	case c.ends(query):
+		c.reworded = reword(c.Source)
+		c.frames[0].bytes = encode(&pgproto3.Query{String: c.reworded})
+	case bound >= 0:
+		p := *c.executed[0]
+		p.PreparedStatement = name
+		c.frames[bound].bytes = encode(&p.Bind)
+		own := encode(&pgproto3.Close{ObjectType: 'S', Name: name}, &pgproto3.Parse{Name: name, Query: reword(p.sql), ParameterOIDs: p.types})
+		c.frames = slices.Insert(c.frames, 0, frame{bytes: own})
+		c.expected, c.unasked = c.expected+2, 2
+	}
 }
 
 // holdable reports whether the call is one statement that can be parted from its commit.

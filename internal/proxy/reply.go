@@ -21,6 +21,7 @@ type reply struct {
 	kept       []byte
 	held       bool // the commit has yet to be sent
 	translated bool // a simple query went as several messages
+	unasked    int  // how many of the first answers are to messages that the client did not send
 	finished   int  // how many of the call's statements have ended
 	endsAt     int  // where in kept the last of them ended
 }
@@ -166,6 +167,10 @@ func (c *Call) running() *portal {
 
 func (c *Call) keep(f frame) {
 	kind := f.kind()
+	if c.unasked > 0 && (kind == closeComplete || kind == parseComplete) {
+		c.unasked--
+		return
+	}
 	if c.translated && (kind == parseComplete || kind == bindComplete || kind == noData) {
 		return
 	}

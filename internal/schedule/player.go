@@ -2,12 +2,14 @@ package schedule
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
 
 	"racedemo/internal/footprint"
 	"racedemo/internal/result"
+	"racedemo/internal/sqltext"
 	"racedemo/internal/worker"
 )
 
@@ -42,11 +44,27 @@ type player struct {
 	effects   int                   // how many followed its latest step
 	wrote     []*footprint.Relation // in its open transaction
 	timed     bool                  // it has set a timeout
+	cursors   map[string]string     // the source of each cursor that it has declared
 
 	blockers Set
 	since    int // the tick at which it began to wait
 
 	attempt attempt
+}
+
+// announce takes in the next step. A FETCH stands for its cursor's query, since
+// its own text would have to be taken to touch everything.
+func (p *player) announce(step worker.Step, catalog *footprint.Catalog) {
+	statement := catalog.Analyse(step.Source)
+	if statement.Declares || statement.Fetches {
+		names := slices.DeleteFunc(sqltext.Tokens(step.Source), func(t sqltext.Token) bool { return t.Is(";") })
+		if statement.Declares && len(names) > 1 {
+			p.cursors[names[1].Value()] = step.Source
+		} else if declared, ok := p.cursors[names[len(names)-1].Value()]; ok {
+			step.Source, statement = declared, catalog.Analyse(declared)
+		}
+	}
+	p.step, p.statement, p.state = step, statement, Ready
 }
 
 // pacer is the worker's end of the scheduler. The worker's goroutine owns it from
@@ -62,7 +80,10 @@ type pacer struct {
 	inSQL atomic.Bool
 }
 
-type order struct{ hold, crash bool }
+type order struct {
+	worker.Order
+	crash bool
+}
 
 // turn is everything that a worker did up to its next step, or its end.
 type turn struct {
@@ -84,17 +105,17 @@ func (p *pacer) yield() {
 	p.turns <- done
 }
 
-func (p *pacer) Await(step worker.Step) (bool, error) {
+func (p *pacer) Await(step worker.Step) (worker.Order, error) {
 	p.turn.next = &step
 	p.yield()
 	select {
 	case <-p.ctx.Done():
-		return false, context.Cause(p.ctx)
+		return worker.Order{}, context.Cause(p.ctx)
 	case o := <-p.orders:
 		if o.crash {
-			return false, worker.ErrCrash
+			return worker.Order{}, worker.ErrCrash
 		}
-		return o.hold, nil
+		return o.Order, nil
 	}
 }
 

@@ -58,7 +58,7 @@ func (r *Run) start() error {
 	for number := 1; number <= r.runner.trial.Workers; number++ {
 		profile := crew.Describe(number)
 		p := &player{
-			number: number, name: fmt.Sprint(profile.Name, " ", number), state: running, entry: -1,
+			number: number, name: fmt.Sprint(profile.Name, " ", number), state: running, entry: -1, cursors: map[string]string{},
 			pacer:   &pacer{ctx: ctx, orders: make(chan order, 1), turns: r.turns, turn: turn{number: number}},
 			tracker: r.runner.catalog.Track(r.runner.clock),
 			attempt: attempt{random: profile.Random},

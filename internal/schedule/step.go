@@ -132,7 +132,11 @@ func (r *Run) send(p *player, m Mark) error {
 	}
 	r.owners[p.step.PID] = p
 	p.pacer.inSQL.Store(!m.Crash)
-	p.pacer.orders <- order{hold: p.statement.Holds && !p.step.InTransaction && !throughCommit, crash: m.Crash}
+	next := order{worker.Order{Hold: p.statement.Holds && !p.step.InTransaction && !throughCommit}, m.Crash}
+	if m.Gate == gate.Start && p.statement.Query {
+		next.Reword = gate.WithStart
+	}
+	p.pacer.orders <- next
 	return nil
 }
 
@@ -176,7 +180,7 @@ func (r *Run) absorb(t turn, event *Event) error {
 	r.logTurn(p, t, event)
 	p.effects, p.blockers, p.state = len(t.effects), 0, Done
 	if t.next != nil {
-		p.step, p.statement, p.state = *t.next, r.runner.catalog.Analyse(t.next.Source), Ready
+		p.announce(*t.next, r.runner.catalog)
 	}
 	if crashed {
 		r.crashed, event.Footprint, event.progress = true, footprint.Everything(), footprint.Everything()

@@ -59,6 +59,7 @@ var generatedStatements = []string{
 	`INSERT INTO c VALUES (:x);`,
 	`INSERT INTO d VALUES (:x);`,
 	`SELECT 1 / (:x % 2);`,
+	`DECLARE k CURSOR WITH HOLD FOR SELECT sum(v) AS x FROM a; FETCH k \gset` + "\nCLOSE k;",
 }
 
 // generate writes a race whose sessions have the given numbers of statements.

@@ -179,11 +179,14 @@ func (i *interpreter) statement(s *race.Statement) error {
 // send takes one step, or two when the pacer holds an autocommit statement's commit.
 func (i *interpreter) send(step worker.Step, q query) (reply, error) {
 	step.Kind, step.PID, step.InTransaction = result.Statement, i.conn.pg.PID(), i.conn.inTransaction()
-	hold, err := i.pacer.Await(step)
+	order, err := i.pacer.Await(step)
 	if err != nil {
 		return reply{}, err
 	}
-	r, err := i.conn.run(q, hold)
+	if order.Reword != nil {
+		q.sql = order.Reword(q.sql)
+	}
+	r, err := i.conn.run(q, order.Hold)
 	if err != nil {
 		return r, err
 	}

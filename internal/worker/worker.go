@@ -49,9 +49,8 @@ type Profile struct {
 
 // Pacer tells one worker when to act, and hears what it did.
 type Pacer interface {
-	// Await announces the next step and returns when it is to be taken. Hold asks
-	// for an autocommit statement's commit to be announced as a step of its own.
-	Await(Step) (hold bool, err error)
+	// Await announces the next step and returns when it is to be taken.
+	Await(Step) (Order, error)
 	// Report gives the answer to the step, once the server has released whatever
 	// locks it is going to release.
 	Report(Answer)
@@ -75,6 +74,14 @@ type Step struct {
 	PID    uint32 // the backend that will run it
 	// InTransaction means that the worker has a transaction open.
 	InTransaction bool
+}
+
+// Order says how to take a step.
+type Order struct {
+	// Hold asks for an autocommit statement's commit to be announced as a step of its own.
+	Hold bool
+	// Reword, if set, turns the statement into one with the same result that can be paused.
+	Reword func(sql string) string
 }
 
 // Answer is what the server said to a step.

@@ -23,6 +23,35 @@ SELECT id FROM jobs ORDER BY name FOR UPDATE;
 -- @session runner
 INSERT INTO runs SELECT :worker WHERE pg_try_advisory_xact_lock(1) AND NOT EXISTS (SELECT FROM runs);
 
+-- @strategy try-in-where
+-- The job is deleted and unlocked between the snapshot and the lock.
+-- @expect broken
+-- @session runner
+SELECT id FROM jobs WHERE id = 1 AND pg_try_advisory_lock(id) \gset
+\if :id IS NOT NULL
+  INSERT INTO runs VALUES (:worker);
+  DELETE FROM jobs WHERE id = :id;
+  SELECT pg_advisory_unlock(:id);
+\endif
+
+-- @strategy skip-and-look
+-- @expect broken
+-- @session runner
+BEGIN;
+SELECT id FROM jobs WHERE id = 1 AND NOT EXISTS (SELECT FROM runs) FOR UPDATE SKIP LOCKED \gset
+INSERT INTO runs SELECT :worker WHERE :id IS NOT NULL;
+COMMIT;
+
+-- @strategy skip-and-delete
+-- A row that has gone since the snapshot is not returned.
+-- @expect safe
+-- @session runner
+BEGIN;
+SELECT id, name, 1 FROM jobs WHERE id = 1 ORDER BY name LIMIT 1 FOR UPDATE SKIP LOCKED \gset
+DELETE FROM jobs WHERE id = :id;
+INSERT INTO runs SELECT :worker WHERE :id IS NOT NULL;
+COMMIT;
+
 -- @strategy try-then-look
 -- @expect safe
 -- @session runner
