@@ -15,7 +15,7 @@ import (
 // A grandchild holds a named pipe open, so the pipe ends when that process does.
 func TestChildrenEndWithRacedemo(t *testing.T) {
 	racedemo := build(t, "../cmd/racedemo")
-	const child = `sleep 60 > "$PIPE" & wait`
+	const child = `sleep 600 > "$PIPE" & wait`
 	for signal, args := range map[syscall.Signal][]string{
 		syscall.SIGKILL: {"--", "sh", "-c", child},
 		syscall.SIGINT:  {"--serve", child, "--", "false", "$RACEDEMO_URL"},
@@ -34,13 +34,14 @@ func TestChildrenEndWithRacedemo(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		began := time.Now()
+		survived := time.AfterFunc(time.Minute, func() { pipe.Close() })
 		if err := command.Process.Signal(signal); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := io.ReadAll(pipe); err != nil || time.Since(began) > 30*time.Second {
+		if _, err := io.ReadAll(pipe); err != nil {
 			t.Errorf("%s: the child lived on: %v", signal, err)
 		}
+		survived.Stop()
 		pipe.Close()
 		if err := command.Wait(); err == nil {
 			t.Errorf("%s: racedemo exited with 0", signal)

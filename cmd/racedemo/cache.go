@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"racedemo/db"
-	"racedemo/internal/render"
+	"racedemo/internal/view"
 )
 
 func cacheCommand(t *terminal) *cobra.Command {
@@ -43,9 +43,9 @@ func showCache(t *terminal) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(t.out, render.Clean(dir))
+	fmt.Fprintln(t.out, view.Clean(dir))
 	for _, entry := range entries {
-		fmt.Fprintf(t.out, "%7.1f MB  %s\n", float64(entry.Bytes)/1e6, render.Clean(entry.Name))
+		fmt.Fprintf(t.out, "%7.1f MB  %s\n", float64(entry.Bytes)/1e6, view.Clean(entry.Name))
 	}
 	if len(entries) == 0 {
 		fmt.Fprintln(t.out, "  is empty")

@@ -92,7 +92,7 @@ func shape(output string) string {
 }
 
 func TestTheManualsLinks(t *testing.T) {
-	anchor := strings.NewReplacer("`", "", " ", "-")
+	anchor := strings.NewReplacer("`", "", ",", "", " ", "-")
 	manual(t, func(t *testing.T, path, text string) {
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
 			target, err := os.ReadFile(filepath.Join(filepath.Dir(path), match[1]))

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"os/signal"
 	"strconv"
@@ -29,6 +30,8 @@ func main() { os.Exit(int(run())) }
 func run() status {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// A closed pipe must fail the write, and not end racedemo before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	t := newTerminal(os.Stdin, os.Stdout, os.Stderr)
 	root, err := rootCommand(t)
 	if err == nil {
@@ -41,6 +44,9 @@ func run() status {
 		return statusInterrupted
 	case err == nil || silent:
 		return code
+	}
+	if write, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(write, syscall.EPIPE) {
+		return statusInterrupted
 	}
 	render.Error(t.err, err, t.errStyle)
 	return statusError

@@ -6,8 +6,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"racedemo/internal/render"
 	"racedemo/internal/starter"
+	"racedemo/internal/view"
 )
 
 func newCommand(t *terminal) *cobra.Command {
@@ -28,7 +28,7 @@ func newCommand(t *terminal) *cobra.Command {
 		if err := starter.Write(args[0], *schema); err != nil {
 			return err
 		}
-		_, err := fmt.Fprintf(t.out, "Wrote %s. Next:\n  racedemo check %s\n", render.Clean(args[0]), render.Clean(shellescape.Quote(args[0])))
+		_, err := fmt.Fprintf(t.out, "Wrote %s. Next:\n  racedemo check %s\n", view.Clean(args[0]), view.Clean(shellescape.Quote(args[0])))
 		return err
 	}
 	return command

@@ -37,10 +37,13 @@ func (f *flags) useServer(t *terminal, connections int, use func(context.Context
 	}
 	defer func() {
 		// Failing to clean up matters more than a verdict, but less than its cause.
-		if closeErr := server.Close(); closeErr != nil {
-			if _, isStatus := errors.AsType[status](err); err == nil || isStatus {
-				err = closeErr
-			}
+		closeErr := server.Close()
+		switch _, isStatus := errors.AsType[status](err); {
+		case closeErr == nil:
+		case ctx.Err() != nil: // after an interrupt, main says nothing
+			render.Error(t.err, closeErr, t.errStyle)
+		case err == nil || isStatus:
+			err = closeErr
 		}
 	}()
 	return server.Explain(use(ctx, server))

@@ -15,6 +15,7 @@ import (
 	"racedemo/db"
 	"racedemo/internal/render"
 	"racedemo/internal/result"
+	"racedemo/internal/view"
 	"racedemo/internal/workshop"
 	"racedemo/scenarios/exercises"
 )
@@ -61,7 +62,7 @@ func workshopInitCommand(t *terminal) *cobra.Command {
 				if handout.Kept {
 					verb = "kept "
 				}
-				fmt.Fprintln(t.out, verb, render.Clean(handout.Path))
+				fmt.Fprintln(t.out, verb, view.Clean(handout.Path))
 			}
 			if err == nil {
 				_, err = io.WriteString(t.out, "\nEach file states its task at the top. See how the first one breaks:\n"+

@@ -92,8 +92,8 @@ func (s *Snapshot) Restore(ctx context.Context, written []uint32) error {
 }
 
 // RestoreAll puts back every table and sequence. It returns ErrSchemaChanged if
-// anything else has changed, other than temporary objects, those in schema
-// racedemo_pause and triggers of that name.
+// anything else has changed, other than temporary objects and those in schema
+// racedemo_pause.
 func (s *Snapshot) RestoreAll(ctx context.Context) error {
 	schema, err := s.readSchema(ctx)
 	if err != nil {

@@ -157,7 +157,6 @@ func TestRestoreAllOverlooksWhatIsNotTheUsers(t *testing.T) {
 			"DISCARD TEMP",
 			`CREATE SCHEMA IF NOT EXISTS racedemo_pause; CREATE TABLE racedemo_pause.notes (id serial PRIMARY KEY);
 				CREATE FUNCTION racedemo_pause.pause() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'`,
-			"CREATE TRIGGER racedemo_pause BEFORE INSERT ON products FOR EACH ROW EXECUTE FUNCTION racedemo_pause.pause()",
 			"TRUNCATE products, orders RESTART IDENTITY",
 			"BEGIN; DROP TABLE orders; ROLLBACK",
 		} {

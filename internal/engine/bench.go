@@ -35,10 +35,10 @@ func (j *Job) bench(ctx context.Context, trial stage.Trial) (result.Result, erro
 		found.Verdict, found.Reason, found.Violations = result.Broken, searched.Reason, searched.Violations
 		return found, err
 	}
-	if found.Verdict != result.Broken {
+	if found.Verdict != result.Broken || found.Speed == nil {
 		return found, nil
 	}
-	options.Seats = 1
+	options.Seats, options.Sessions = 1, min(found.Sessions, 2*trial.Workers)
 	alone, err := free.Run(ctx, trial, options)
 	if alone.Verdict == result.Broken {
 		found.Verdict, found.Violations = result.Held, nil

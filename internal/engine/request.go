@@ -22,14 +22,13 @@ import (
 
 // The numbers of workers.
 const (
-	MaxWorkers   = 10_000
 	runWorkers   = 50
 	benchWorkers = 8
 	// maxSeats keeps a large run from taking over a server. Further workers queue.
 	maxSeats = 150
 )
 
-// Request is what to do with a race. The zero value of each option is its default.
+// Request is what to do with a race. Lists left empty get their defaults.
 type Request struct {
 	Mode       result.Mode
 	File       *race.File
@@ -103,7 +102,7 @@ func (j *Job) vet(strategy *race.Strategy) error {
 	if len(j.Workers) > 1 && j.Mode != result.Bench {
 		return errors.New("--workers takes one number here; only bench takes several")
 	}
-	most := MaxWorkers
+	most := race.MaxWorkers
 	if j.stepped() {
 		most = schedule.MaxWorkers
 	}

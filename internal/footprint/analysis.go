@@ -28,6 +28,7 @@ type analysis struct {
 	reads, changes, commitChanges bitset.BitSet
 	everything                    bool // it conflicts with every step
 	commits                       bool // it is a procedure that commits
+	filling                       bool // the scan is in a table's defaults, whose values need not be looked at again
 
 	visited map[visit]bool
 }
@@ -124,7 +125,10 @@ func (a *analysis) changeRows(r *Relation, c change, rekeys bool) {
 	a.compound = a.compound || slices.ContainsFunc(a.Written, func(other *Relation) bool { return other != r && other.Kind != "S" })
 	a.writes, a.Written = true, include(a.Written, r)
 	a.commitChanges.Set(committed(r.Position))
+	was := a.filling
+	a.filling = true
 	a.scan(sqltext.Tokens(r.OnWrite), false)
+	a.filling = was
 	if c&(inserts|updates) != 0 {
 		for _, sequence := range r.Sequences {
 			a.useSequence(a.catalog.byOID[sequence])
@@ -187,7 +191,9 @@ func (a *analysis) call(f *Function) {
 	if f.Volatile && slices.ContainsFunc(body, a.catalog.RunsSQL) {
 		a.Functions = append(a.Functions, f)
 	}
-	a.scan(sqltext.Tokens(f.Defaults), false)
+	defer func(was bool) { a.filling = was }(a.filling)
+	a.filling = false
+	a.scan(sqltext.Tokens(f.Header), false)
 	a.scan(body, true)
 }
 

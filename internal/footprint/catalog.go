@@ -68,8 +68,8 @@ type Function struct {
 	Volatile bool
 	Deferred bool // it is a trigger that may run at the commit
 	Body     string
-	// Defaults is the SQL of its arguments' defaults.
-	Defaults string
+	// Header is the SQL of its arguments' defaults, and the settings that it runs with.
+	Header string
 }
 
 // Load reads the schema. Isolation is the workers' default level.

@@ -57,13 +57,15 @@ SELECT json_build_object(
       'Deferred', p.oid IN (SELECT tgfoid FROM pg_trigger WHERE tgdeferrable),
       -- A BEGIN ATOMIC or RETURN body is stored parsed, with no source.
       'Body', CASE prosrc WHEN '' THEN substring(pg_get_functiondef(p.oid) FROM '\n(.*)') ELSE prosrc END,
-      'Defaults', pg_get_expr(proargdefaults, 0)
+      'Header', concat(pg_get_expr(proargdefaults, 0), ' ', array_to_string(proconfig, ' '))
     ) ORDER BY proname, p.oid)
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
     WHERE p.oid >= 16384 AND lanname NOT IN ('c', 'internal')
   ),
   'TimeColumns', ARRAY(
     SELECT DISTINCT lower(attname) FROM pg_attribute WHERE attrelid >= 16384 AND atttypid IN ('timestamp'::regtype, 'timestamptz'::regtype)
+    UNION SELECT lower(attname) FROM pg_attrdef JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
+    WHERE pg_get_expr(adbin, adrelid) ~* 'now\(|timestamp'
   ),
   'Ambient', (
     SELECT string_agg(sql, ' ') FROM (

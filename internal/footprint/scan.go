@@ -38,7 +38,7 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 			a.target(tokens, i+1, inserts|updates|deletes)
 		case token.Is("into") && !body:
 			a.Unknown = true // SELECT INTO makes a table
-		case token.Is("update"):
+		case token.Is("update") && !before.Is("do", "on") && !after.Is("set"):
 			a.target(tokens, i+1, updates)
 		case token.Is("from") && before.Is("delete"):
 			a.target(tokens, i+1, deletes)
@@ -54,6 +54,9 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 			}
 		}
 		name := key(token.Value())
+		a.timely = a.timely || slices.Contains(a.catalog.TimeColumns, name)
+		// Turned into text it is a token, and no two workers would really draw the same.
+		a.Random = a.Random || name == "random" && after.Is("(") && !a.filling && !at(tokens, i+3).Is("::", "as", "||")
 		if a.builtIn(name) {
 			advisories++
 		}
@@ -67,12 +70,13 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 		}
 	}
 	if lockRows {
+		a.Unknown = a.Unknown || len(mentioned) == 0
 		for _, relation := range mentioned {
 			a.write(relation, locksOnly, nil)
 		}
 	}
 	a.asksLocks = a.asksLocks || lockRows
-	a.manyTables = a.manyTables || len(mentioned) > 1 || advisories > 1 || selects > 1 || advisories > 0 && slices.ContainsFunc(tokens, isFrom)
+	a.manyTables = a.manyTables || len(mentioned) > 1 || advisories > 1 || selects > 1 || advisories > 0 && sqltext.Has(tokens, "from")
 }
 
 var skipLocked = regexp.MustCompile(`skip\s+locked`)
@@ -84,8 +88,6 @@ func (a *analysis) dynamic(text string) {
 	a.Tries = a.Tries || strings.Contains(text, "pg_try_")
 	a.Shares = a.Shares || strings.Contains(text, "share")
 }
-
-func isFrom(token sqltext.Token) bool { return token.Is("from") }
 
 // schemaWords start statements that change more than rows.
 var schemaWords = []string{
@@ -119,7 +121,7 @@ func (a *analysis) builtIn(name string) bool {
 		a.Shares = a.Shares || strings.HasSuffix(name, "_shared")
 		return true
 	case name == "now", starts("current_time", "localtime", "transaction_timestamp", "statement_timestamp", "clock_timestamp"):
-		a.clock = true
+		a.clock, a.timely = true, a.timely || !a.filling
 	case starts("pg_locks", "pg_stat", "pg_blocking_pids"):
 		a.everything, a.Watchful = true, true
 	case name == "xmin", name == "xmax", name == "ctid",
@@ -154,7 +156,8 @@ func (a *analysis) target(tokens []sqltext.Token, i int, change change) {
 		i += 2
 	}
 	name := key(at(tokens, i).Value())
-	a.Unknown = a.Unknown || strings.HasPrefix(name, "pg_")
+	// A name that the setup did not make is of a system catalogue, or of a table that a worker creates.
+	a.Unknown = a.Unknown || a.catalog.relations[name] == nil
 	for _, relation := range a.catalog.relations[name] {
 		a.write(relation, change, assigned(tokens[i:]))
 	}

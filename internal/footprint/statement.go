@@ -31,6 +31,8 @@ type Statement struct {
 	Shares bool
 	// Timed means that it sets a timeout, so a later wait may end by itself.
 	Timed bool
+	// Random means that it may choose by SQL's random().
+	Random bool
 	// Watchful means that it looks at who holds which lock.
 	Watchful bool
 	// Advisory means that it takes or releases an advisory lock.
@@ -49,6 +51,7 @@ type Statement struct {
 	level      level     // the isolation level that it names
 	begins     bool
 	clock      bool // it reads the time
+	timely     bool // it may act on a time that it reads or finds stored
 	compound   bool // its count of rows says little about what it locks
 	writes     bool
 	asksLocks  bool // it takes locks by name: FOR UPDATE, LOCK TABLE, advisory
@@ -119,24 +122,16 @@ func (c *Catalog) Analyse(sql string) *Statement {
 	tokens := sqltext.Tokens(sql)
 	a := newAnalysis(c)
 	a.Shape = shape(tokens)
-	statements := 0
-	for rest := tokens; len(rest) > 0; {
-		end := slices.IndexFunc(rest, func(t sqltext.Token) bool { return t.Is(";") })
-		if end < 0 {
-			end = len(rest)
-		}
-		if end > 0 {
-			statements++
-			a.compound = a.compound || statements > 1
-			a.statement(rest[:end])
-		}
-		rest = rest[min(end+1, len(rest)):]
+	statements := sqltext.Statements(sql)
+	a.compound = len(statements) > 1
+	for _, statement := range statements {
+		a.statement(statement)
 	}
 	if a.Unknown {
 		a.dynamic(sql)
 	}
-	a.Query = statements == 1 && tokens[0].Is("select", "with", "(") && len(a.Read) > 0 && !a.writes && !a.Unknown
-	a.Fetches = a.Fetches && statements == 1
+	a.Query = len(statements) == 1 && tokens[0].Is("select", "with", "(") && len(a.Read) > 0 && !a.writes && !a.Unknown
+	a.Fetches = a.Fetches && len(statements) == 1
 	c.analysed[sql] = a.finish()
 	return c.analysed[sql]
 }

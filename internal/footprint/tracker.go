@@ -1,10 +1,6 @@
 package footprint
 
-import (
-	"slices"
-
-	"racedemo/internal/sqltext"
-)
+import "slices"
 
 // Tracker follows one worker's transactions. A step's footprint depends on what
 // came before it: a COMMIT names nothing, yet it publishes every earlier write.
@@ -27,15 +23,11 @@ func (c *Catalog) Track(clock bool) *Tracker {
 }
 
 // ComparesTimes reports whether the order of timestamps can matter to a race with
-// these statements and rules: one reads the time, and one names a column that
-// holds it. A created_at that nothing looks at does not count.
+// these statements and rules. A created_at that only a default fills in, and
+// that nothing looks at, does not count.
 func (c *Catalog) ComparesTimes(sources []string) bool {
 	return slices.ContainsFunc(sources, func(sql string) bool { return c.Analyse(sql).clock }) &&
-		slices.ContainsFunc(sources, func(sql string) bool {
-			return slices.ContainsFunc(sqltext.Tokens(sql), func(token sqltext.Token) bool {
-				return slices.Contains(c.TimeColumns, key(token.Value()))
-			})
-		})
+		slices.ContainsFunc(sources, func(sql string) bool { return c.Analyse(sql).timely })
 }
 
 // Local reports whether no other worker can tell when s runs. BEGIN fixes the

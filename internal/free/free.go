@@ -26,6 +26,8 @@ type Options struct {
 	Seed uint64
 	// Duration, if set, has each worker repeat its session for that long.
 	Duration time.Duration
+	// Sessions is the fewest to run in all, however short the Duration.
+	Sessions int
 	// Seats, if set, limits how many workers run at once.
 	Seats int
 	// Progress, if set, hears how many sessions have ended.
@@ -139,7 +141,8 @@ func (r *run) next(s *seat) (worker.Role, bool) {
 	if role.Seed += uint64(turn); len(r.seats) == workers {
 		role.Number = s.index + 1
 	}
-	return role, time.Since(r.began) < r.options.Duration
+	// A rule may count on every worker having had a turn.
+	return role, turn < max(workers, r.options.Sessions) || s.number.Load() == 0 || time.Since(r.began) < r.options.Duration
 }
 
 // end records a session that has ended.

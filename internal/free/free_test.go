@@ -85,6 +85,17 @@ func TestASlowHolderIsNotStuck(t *testing.T) {
 	}
 }
 
+func TestAWaitThatTimesOutIsNotStuck(t *testing.T) {
+	found := freeRun(t, `-- @setup
+CREATE FUNCTION lead() RETURNS void LANGUAGE sql SET lock_timeout = '500ms' AS 'SELECT pg_advisory_lock(1)';
+-- @session a
+-- @catch 55P03
+SELECT lead();`, 2, Options{})
+	if found.Verdict != result.Held {
+		t.Errorf("%s, %+v", found.Verdict, found.Violations)
+	}
+}
+
 func TestOneWorkerCrashes(t *testing.T) {
 	found := freeRun(t, "-- @crash\n-- @session a\nUPDATE t SET n = n + 1 WHERE id = 1;\nUPDATE t SET n = n - 1 WHERE id = 2;", 30, Options{Seed: 7})
 	if found.Show[0].Text != "1" {

@@ -1,12 +1,13 @@
 package free
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
+	"racedemo/internal/footprint"
 	"racedemo/internal/result"
 	"racedemo/internal/stage"
 )
@@ -25,7 +26,6 @@ var errStuck = errors.New("the workers are stuck")
 func (r *run) watch(ctx context.Context, done <-chan struct{}) error {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
-	timed := r.timed()
 	ended, quietSince := int64(0), time.Now()
 	var previous stage.Waits
 	for {
@@ -39,7 +39,7 @@ func (r *run) watch(ctx context.Context, done <-chan struct{}) error {
 			r.options.Progress(int(now))
 		}
 		waits, polling, moving := stage.Waits(nil), 0, now != ended
-		if !moving && !timed {
+		if !moving {
 			var err error
 			if waits, polling, moving, err = r.look(ctx); err != nil {
 				return err
@@ -50,28 +50,38 @@ func (r *run) watch(ctx context.Context, done <-chan struct{}) error {
 				s.polls.Store(0)
 			}
 		}
-		if moving || timed {
+		if moving {
 			ended, quietSince, previous = now, time.Now(), nil
 			continue
 		}
 		steady := previous != nil && previous.Equal(waits) && len(waits)+polling > 0
 		if previous = waits; steady && (polling == 0 || time.Since(quietSince) > futileFor) {
-			return r.stuck(waits)
+			if passing, err := r.passing(ctx, waits); err != nil {
+				return err
+			} else if !passing {
+				return r.stuck(waits)
+			}
+			quietSince, previous = time.Now(), nil
 		}
 	}
 }
 
-// timed reports whether waits may end by themselves, through a lock or statement timeout.
-func (r *run) timed() bool {
-	for number := 1; number <= min(r.stage.Workers, max(1, len(r.stage.Strategy.Sessions))); number++ {
-		if slices.ContainsFunc(r.stage.Crew.Describe(number).Sources, func(sql string) bool {
-			sql = strings.ToLower(sql)
-			return strings.Contains(sql, "lock_timeout") || strings.Contains(sql, "statement_timeout")
-		}) {
-			return true
+// passing reports whether the waits may yet end by themselves: through a lock or
+// statement timeout, or because they are for a process of the server's own.
+func (r *run) passing(ctx context.Context, waits stage.Waits) (bool, error) {
+	own := r.stage.Conn.ExecParams(ctx, "SELECT pid FROM pg_stat_activity WHERE usesysid IS NULL", nil, nil, nil, nil).Read()
+	for _, blockers := range waits {
+		if slices.ContainsFunc(own.Rows, func(row [][]byte) bool { return slices.Contains(blockers, stage.PID(string(row[0]))) }) {
+			return true, nil
 		}
 	}
-	return false
+	catalog, err := footprint.Load(ctx, r.stage.Conn, r.stage.Isolation.SQL())
+	for number := 1; err == nil && number <= r.stage.Workers; number++ {
+		if slices.ContainsFunc(r.stage.Crew.Describe(number).Sources, func(sql string) bool { return catalog.Analyse(sql).Timed }) {
+			return true, nil
+		}
+	}
+	return false, cmp.Or(own.Err, err)
 }
 
 // look sorts the busy workers into those that wait, those that poll, and any that are moving.

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"racedemo/internal/footprint"
@@ -39,13 +38,13 @@ func (k *Keeper) sqlPoints(_ *footprint.Function, tokens []sqltext.Token) []poin
 	parsed := len(tokens) > 0 && tokens[0].Is("returns", "language")
 	for i, token := range tokens {
 		// A lone SELECT with no table may be inlined, and a second statement would stop that.
-		first := i == 0 && !parsed && slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is("from", "into", "update") })
+		first := i == 0 && !parsed && sqltext.Has(tokens, "from", "into", "update")
 		switch {
 		case first || i > 0 && tokens[i-1].Is(";", "atomic"):
 			if k.runsSQL(tokens[i:]) {
 				points = append(points, point{offset: token.Offset, form: "SELECT %s; "})
 			}
-		case parsed && token.Is("return") && slices.ContainsFunc(tokens[i:], func(t sqltext.Token) bool { return t.Is("select") }):
+		case parsed && token.Is("return") && sqltext.Has(tokens[i:], "select"):
 			return []point{{token.Offset, "BEGIN ATOMIC SELECT %s; ", "; END"}}
 		}
 	}

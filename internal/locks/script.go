@@ -36,7 +36,7 @@ func (w *Watcher) Instructions(raceName string, s render.Style) string {
 	for i := range scripts {
 		values := trial.Values()
 		values["worker"] = expr.Int(int64(i + 1))
-		text, open := script(trial.Strategy.Sessions[i%len(trial.Strategy.Sessions)], values, s)
+		text, open := script(race.SessionOf(trial.Strategy.Sessions, i+1), values, s)
 		scripts[i], blanks = text, blanks || open
 	}
 	for i, text := range scripts {
@@ -49,7 +49,7 @@ func (w *Watcher) Instructions(raceName string, s render.Style) string {
 				numbers = append(numbers, strconv.Itoa(j+1))
 			}
 		}
-		session := trial.Strategy.Sessions[i%len(trial.Strategy.Sessions)]
+		session := race.SessionOf(trial.Strategy.Sessions, i+1)
 		say(view.Plain, fmt.Sprintf("Type in terminal %s (%s), a line at a time:", strings.Join(numbers, " and in "), session.Name))
 		out.WriteString(text)
 	}

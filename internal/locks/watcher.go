@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"racedemo/internal/race"
 	"racedemo/internal/result"
 	"racedemo/internal/sqltext"
@@ -173,7 +175,8 @@ func (w *Watcher) judge(ctx context.Context) ([]view.Line, error) {
 	}
 	if err != nil {
 		why, _, _ := strings.Cut(err.Error(), "\n")
-		if strings.Contains(why, "55P03") {
+		const lockNotAvailable = "55P03"
+		if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == lockNotAvailable {
 			why = "a table is locked against readers"
 		}
 		return []view.Line{{Tone: view.Warn, Mark: "?", Text: "the rules cannot be checked now: " + why}}, nil

@@ -77,8 +77,7 @@ func (g *game) close() {
 }
 
 func (g *game) session(number int) *race.Session {
-	sessions := g.trial.Strategy.Sessions
-	return sessions[(number-1)%len(sessions)]
+	return race.SessionOf(g.trial.Strategy.Sessions, number)
 }
 
 // step makes one move from the present position. It carries the run on, so

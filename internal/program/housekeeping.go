@@ -45,9 +45,9 @@ func (n names) weigh(statement tokens, inTransaction bool) weight {
 	switch first := statement[0]; {
 	case first.Is("show", "listen", "unlisten", "reset"):
 		return chore
-	case first.Is("set") && has(statement, "constraints"):
+	case first.Is("set") && sqltext.Has(statement, "constraints"):
 		return work
-	case first.Is("set") && (!inTransaction || condition(statement) == "" && !has(statement, "transaction")):
+	case first.Is("set") && (!inTransaction || condition(statement) == "" && !sqltext.Has(statement, "transaction")):
 		return chore
 	case first.Is("commit", "rollback") && !inTransaction && len(statement) == 1:
 		return chore
@@ -61,7 +61,7 @@ func (n names) weigh(statement tokens, inTransaction bool) weight {
 
 // looksUp reports whether a query asks only about the catalogue or the connection.
 func (n names) looksUp(query tokens) bool {
-	catalogue, plain := false, !has(query, "from")
+	catalogue, plain := false, !sqltext.Has(query, "from")
 	for i, token := range query {
 		if !isName(token) {
 			continue
@@ -78,7 +78,7 @@ func (n names) looksUp(query tokens) bool {
 			catalogue = catalogue || hasPrefix(name, "pg_", "information_schema")
 		}
 	}
-	return plain || catalogue && has(query, "from")
+	return plain || catalogue && sqltext.Has(query, "from")
 }
 
 // condition names what a statement sets that the scheduler must know of, if anything.
@@ -126,10 +126,6 @@ func leavesScratch(conn *proxy.Conn, statements []tokens, s *stage.Stage) bool {
 
 func isName(token sqltext.Token) bool {
 	return token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName
-}
-
-func has(statement tokens, words ...string) bool {
-	return slices.ContainsFunc(statement, func(token sqltext.Token) bool { return token.Is(words...) })
 }
 
 func hasPrefix(name string, prefixes ...string) bool {

@@ -65,7 +65,7 @@ func (c *crew) attend(conn *proxy.Conn, assign func(*line) *actor) {
 }
 
 func (l *line) read(call *proxy.Call) *request {
-	r := &request{Call: call, line: l, statements: proxy.Statements(call.Source)}
+	r := &request{Call: call, line: l, statements: sqltext.Statements(call.Source)}
 	if !l.InTransaction() {
 		l.strict, l.snapshot = false, false
 	}
@@ -133,7 +133,7 @@ func (l *line) learn(r *request, answer worker.Answer) {
 			l.remember(sql, statement)
 		case first.Is("set", "begin", "start"):
 			l.strict = l.strict || keepsSnapshot(sql)
-		case first.Is("discard") && has(statement, "all"), has(statement, "pg_advisory_unlock_all"):
+		case first.Is("discard") && sqltext.Has(statement, "all"), sqltext.Has(statement, "pg_advisory_unlock_all"):
 			l.locks.Store(0)
 		default:
 			l.countLocks(statement, answer)

@@ -58,15 +58,15 @@ func (p *process) ended() bool { return closed(p.exited) }
 func (p *process) kill() {
 	p.killing.Do(func() {
 		p.family.kill()
-		<-p.exited
 		read := make(chan struct{})
 		go func() {
+			<-p.exited
 			p.reading.Wait()
 			close(read)
 		}()
 		select {
 		case <-read:
-		case <-time.After(time.Second): // a child has left the family, and holds the pipes
+		case <-time.After(2 * time.Second): // it has changed user, or a child has left the family and holds the pipes
 		}
 	})
 }

@@ -16,6 +16,7 @@ import (
 
 	"racedemo/internal/proxy"
 	"racedemo/internal/result"
+	"racedemo/internal/sqltext"
 	"racedemo/internal/stage"
 	"racedemo/internal/worker"
 )
@@ -75,6 +76,9 @@ func New(options Options) *Program {
 func (p *Program) Qualify(found *result.Result) []string {
 	if found.Load != nil {
 		found.Deadlocks += int(p.deadlocks.Load())
+	}
+	if unsure, ok := errors.AsType[worker.Unsure](p.failed()); ok { // it may have come after the last worker
+		p.suspect(string(unsure))
 	}
 	// A worker's calls are paced one at a time, which can itself make it stuck.
 	onlyStuck := found.Verdict == result.Broken &&
@@ -153,7 +157,7 @@ func (p *Program) Migrate(ctx context.Context, s *stage.Stage) error {
 		reached.Store(true)
 		for {
 			call, err := conn.Next()
-			if err != nil || leavesScratch(conn, proxy.Statements(call.Source), s) {
+			if err != nil || leavesScratch(conn, sqltext.Statements(call.Source), s) {
 				return
 			}
 			if _, err := call.Pass(); err != nil {

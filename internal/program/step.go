@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"racedemo/internal/result"
+	"racedemo/internal/sqltext"
 	"racedemo/internal/worker"
 )
 
@@ -70,7 +71,7 @@ func (a *actor) inspect(r *request) {
 		a.sources = append(a.sources, r.Source)
 	}
 	for _, statement := range r.statements {
-		ddl := isDDL(statement) && !has(statement, "temp", "temporary")
+		ddl := isDDL(statement) && !sqltext.Has(statement, "temp", "temporary")
 		a.crew.runsDDL.CompareAndSwap(false, ddl)
 		a.crew.locksTables.CompareAndSwap(false, ddl || statement[0].Is("lock"))
 		if statement[0].Is("copy") {

@@ -178,23 +178,6 @@ func (c *Call) holdable() bool {
 	if len(c.executed) != 1 || !c.ends(query, syncPoint) || c.ends(query) && len(c.frames) > 1 {
 		return false
 	}
-	statements := Statements(c.Source)
+	statements := sqltext.Statements(c.Source)
 	return len(statements) == 1 && !statements[0][0].Is("copy")
-}
-
-// Statements cuts SQL at its semicolons. None of the statements is empty.
-func Statements(sql string) [][]sqltext.Token {
-	var all [][]sqltext.Token
-	starts := true
-	for _, token := range sqltext.Tokens(sql) {
-		switch {
-		case token.Is(";"):
-			starts = true
-		case starts:
-			all, starts = append(all, []sqltext.Token{token}), false
-		default:
-			all[len(all)-1] = append(all[len(all)-1], token)
-		}
-	}
-	return all
 }

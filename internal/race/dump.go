@@ -2,7 +2,6 @@ package race
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"racedemo/internal/sqltext"
@@ -56,7 +55,7 @@ var aboutCluster = regexp.MustCompile(`^(grant|revoke|alter default privileges|a
 // portable returns as much of a foreign statement as belongs in a scratch
 // database, which may be nothing.
 func portable(sql string, part dumpPart) string {
-	if part == dumpPreamble && mentions(sqltext.Tokens(sql), "drop", "lo_unlink") {
+	if part == dumpPreamble && sqltext.Has(sqltext.Tokens(sql), "drop", "lo_unlink") {
 		return "" // from --clean, and a scratch database has nothing to drop
 	}
 	var opening strings.Builder
@@ -88,10 +87,6 @@ func portable(sql string, part dumpPart) string {
 	return sql
 }
 
-func mentions(tokens []sqltext.Token, words ...string) bool {
-	return slices.ContainsFunc(tokens, func(token sqltext.Token) bool { return token.Is(words...) })
-}
-
 // withoutPlacement takes a final OWNER TO or SET TABLESPACE off an ALTER statement.
 func withoutPlacement(sql string) string {
 	tokens := sqltext.Tokens(sql)
@@ -101,7 +96,7 @@ func withoutPlacement(sql string) string {
 	before, tail := tokens[:len(tokens)-3], tokens[len(tokens)-3:]
 	placement := tail[0].Is("owner") && tail[1].Is("to") || tail[0].Is("set") && tail[1].Is("tablespace")
 	switch {
-	case !placement, mentions(before[3:], "rename"):
+	case !placement, sqltext.Has(before[3:], "rename"):
 		return sql // RENAME owner TO author is about a column
 	case before[len(before)-1].Is(","):
 		return sql[:before[len(before)-2].End()]

@@ -85,8 +85,8 @@ func (p *parser) apply(s setting) (err error) {
 	case twice, workers && s.size.Workers != 0:
 		return fmt.Errorf("%s is set twice", s.name)
 	case workers:
-		if s.size.Workers, err = strconv.Atoi(s.text); err != nil || s.size.Workers < 1 || s.size.Workers > maxWorkers {
-			return fmt.Errorf("workers must be a whole number from 1 to %d, not %q", maxWorkers, s.text)
+		if s.size.Workers, err = strconv.Atoi(s.text); err != nil || s.size.Workers < 1 || s.size.Workers > MaxWorkers {
+			return fmt.Errorf("workers must be a whole number from 1 to %d, not %q", MaxWorkers, s.text)
 		}
 		return nil
 	case !known:

@@ -160,3 +160,6 @@ func (m *Mistake) Error() string {
 }
 
 func (m *Mistake) Unwrap() error { return m.Err }
+
+// SessionOf is what a worker does: workers, counted from 1, take the sessions in turn.
+func SessionOf(sessions []*Session, worker int) *Session { return sessions[(worker-1)%len(sessions)] }

@@ -25,8 +25,11 @@ const (
 	maxStatements    = 5_000_000
 	maxStrategies    = 100
 	maxSessions      = 1000 // of one strategy
-	maxWorkers       = 10_000
+
 )
+
+// MaxWorkers is the most workers that a race can have.
+const MaxWorkers = 10_000
 
 var (
 	errFileTooLarge = fmt.Errorf("a race file may be at most %d MiB\nmove the schema and data to a file of their own, and include it with \\ir",

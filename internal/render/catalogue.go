@@ -17,7 +17,7 @@ func List(w io.Writer, entries []Entry, s Style) error {
 	p := printer{Style: s, w: w}
 	names := 0
 	for _, entry := range entries {
-		names = max(names, min(ansi.StringWidth(Clean(entry.Name)), s.width()/3))
+		names = max(names, min(ansi.StringWidth(view.Clean(entry.Name)), s.width()/3))
 	}
 	left := names + 2*len(gutter)
 	for i, entry := range entries {
@@ -27,7 +27,7 @@ func List(w io.Writer, entries []Entry, s Style) error {
 			}
 			p.say(0, view.Line{Tone: view.Strong, Text: entry.Group})
 		}
-		name := view.Line{Tone: view.Data, Text: Clean(entry.Name)}
+		name := view.Line{Tone: view.Data, Text: view.Clean(entry.Name)}
 		lead := gutter + s.Paint(name.Tone, name.Text)
 		if ansi.StringWidth(name.Text) > names || entry.Title == "" {
 			p.say(len(gutter), name)

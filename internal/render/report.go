@@ -50,7 +50,7 @@ func Stepwise(w io.Writer, r result.Report, s Style, wait func() error) error {
 	}
 	if r.Next != "" {
 		p.write("\nNext:\n")
-		p.command(Clean(r.Next))
+		p.command(view.Clean(r.Next))
 	}
 	return p.err
 }

@@ -44,10 +44,6 @@ var attributes = map[view.Tone][]color.Attribute{
 	view.Stale:  {color.FgMagenta, color.Bold},
 }
 
-// Clean makes control characters (line breaks and tabs too), escape sequences
-// and bidi overrides visible. For text of several lines, use Wrap.
-func Clean(text string) string { return view.Clean(text) }
-
 // Wrap cleans uncoloured text and breaks it into lines of at most width
 // columns, keeping its own line breaks and indentation.
 func Wrap(text string, width int) []string {

@@ -47,9 +47,9 @@ func Table(t view.Table, s Style) string {
 func measure(t view.Table, title func(string) int) []int {
 	widths := make([]int, len(t.Columns))
 	for i, column := range t.Columns {
-		widths[i] = title(Clean(column.Title))
+		widths[i] = title(view.Clean(column.Title))
 		for _, row := range t.Rows {
-			widths[i] = max(widths[i], ansi.StringWidth(Clean(row[i].String())))
+			widths[i] = max(widths[i], ansi.StringWidth(view.Clean(row[i].String())))
 		}
 	}
 	return widths

@@ -56,7 +56,7 @@ func (r *Run) start() error {
 	r.cancel = cancel
 	crew := r.runner.stage.Crew
 	for number := 1; number <= r.runner.trial.Workers; number++ {
-		profile := crew.Describe(number)
+		profile := r.runner.Describe(number)
 		p := &player{
 			number: number, name: fmt.Sprint(profile.Name, " ", number), state: running, entry: -1, cursors: map[string]string{},
 			pacer:   &pacer{ctx: ctx, orders: make(chan order, 1), turns: r.turns, turn: turn{number: number}},

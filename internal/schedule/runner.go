@@ -13,6 +13,7 @@ import (
 	"racedemo/internal/footprint"
 	"racedemo/internal/gate"
 	"racedemo/internal/stage"
+	"racedemo/internal/worker"
 )
 
 // deadlockTimeout makes PostgreSQL look for a deadlock as soon as a wait begins.
@@ -70,6 +71,15 @@ func (r *Runner) build(ctx context.Context) (err error) {
 	r.keeper, r.clock = gate.NewKeeper(conn, r.catalog), r.catalog.ComparesTimes(r.sources())
 	r.snapshot, err = snapshot.Take(ctx, conn)
 	return err
+}
+
+// Describe adds to what the crew knows of a worker what the schema tells.
+func (r *Runner) Describe(number int) worker.Profile {
+	profile := r.stage.Crew.Describe(number)
+	if profile.Seeded && slices.ContainsFunc(profile.Sources, func(sql string) bool { return r.catalog.Analyse(sql).Random }) {
+		profile.Random, profile.Twin = true, number
+	}
+	return profile
 }
 
 // sources is all the SQL of the workers and the rules that is known beforehand.

@@ -51,7 +51,7 @@ func openLanes(ctx context.Context, trial stage.Trial, options Options) (*lanes,
 	l.cost = 3 * time.Since(began)
 	l.widenAt = time.Now().Add(l.cost)
 	for number := 1; number <= trial.Workers; number++ {
-		l.profiles = append(l.profiles, runner.Stage().Crew.Describe(number))
+		l.profiles = append(l.profiles, runner.Describe(number))
 	}
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	l.group.Go(func() { l.serve(runner) })

@@ -48,6 +48,11 @@ type column struct {
 
 func (c *conn) inTransaction() bool { return c.pg.TxStatus() != 'I' }
 
+// watch closes the socket when ctx ends, which is cheaper than watching it at each read.
+func (c *conn) watch(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { c.pg.Conn().Close() })
+}
+
 // run sends one statement. With hold, its implicit transaction stays open until commit.
 func (c *conn) run(q query, hold bool) (reply, error) {
 	out := c.pg.Frontend()
@@ -105,7 +110,6 @@ func (c *conn) receive(columns []column, hold bool) (reply, error) {
 		return r, err
 	}
 	for {
-		// Work closes the socket when its context ends, which is cheaper than watching it here.
 		message, err := c.pg.ReceiveMessage(context.Background())
 		if err != nil {
 			return r, err

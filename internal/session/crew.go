@@ -87,14 +87,12 @@ func (c *Crew) connect(ctx context.Context) (*conn, error) {
 // Seats is the number of connections.
 func (c *Crew) Seats() int { return len(c.conns) }
 
-func (c *Crew) session(number int) *race.Session {
-	return c.options.Sessions[(number-1)%len(c.options.Sessions)]
-}
+func (c *Crew) session(number int) *race.Session { return race.SessionOf(c.options.Sessions, number) }
 
 // Describe says what the race file tells about a worker.
 func (c *Crew) Describe(number int) worker.Profile {
 	session := c.session(number)
-	profile := worker.Profile{Name: session.Name, Twin: number, Random: session.Random(c.options.Values), Effects: session.Effects()}
+	profile := worker.Profile{Name: session.Name, Twin: number, Seeded: true, Random: session.Random(c.options.Values), Effects: session.Effects()}
 	for _, statement := range statements(session) {
 		profile.Sources = append(profile.Sources, statement.SQL)
 	}
@@ -138,7 +136,7 @@ func (c *Crew) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (
 		return nil, err
 	}
 	seat := c.conns[role.Seat]
-	stop := context.AfterFunc(ctx, func() { seat.pg.Conn().Close() })
+	stop := seat.watch(ctx)
 	i := &interpreter{
 		crew: c, session: c.session(role.Number), conn: seat, pacer: pacer,
 		number: role.Number, random: source(role.Seed, role.Number), variables: seat.variables,
@@ -178,6 +176,7 @@ func (c *Crew) Reset(ctx context.Context, seed uint64) error {
 		if err := c.reconnect(ctx, seat); err != nil {
 			return err
 		}
+		defer c.conns[seat].watch(ctx)()
 		if err := c.conns[seat].renew(source(seed, seat+1).Float64()); err != nil {
 			return err
 		}

@@ -267,8 +267,5 @@ func (i *interpreter) Lookup(name string) (expr.Value, bool) {
 
 // Random draws a number from lo to hi.
 func (i *interpreter) Random(lo, hi int64) int64 {
-	if span := uint64(hi-lo) + 1; span != 0 {
-		return lo + int64(i.random.Uint64N(span))
-	}
-	return int64(i.random.Uint64())
+	return lo + int64(i.random.Uint64N(uint64(hi-lo)+1))
 }

@@ -4,6 +4,7 @@ package sqltext
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -160,4 +161,26 @@ func Compact(sql string) string {
 		end = token.End()
 	}
 	return line.String()
+}
+
+// Statements cuts SQL at its semicolons. None of the statements is empty.
+func Statements(sql string) [][]Token {
+	var all [][]Token
+	starts := true
+	for _, token := range Tokens(sql) {
+		switch {
+		case token.Is(";"):
+			starts = true
+		case starts:
+			all, starts = append(all, []Token{token}), false
+		default:
+			all[len(all)-1] = append(all[len(all)-1], token)
+		}
+	}
+	return all
+}
+
+// Has reports whether any of the tokens is one of the words.
+func Has(tokens []Token, words ...string) bool {
+	return slices.ContainsFunc(tokens, func(token Token) bool { return token.Is(words...) })
 }

@@ -44,17 +44,13 @@ func outermost(tokens []sqltext.Token) []sqltext.Token {
 	return outer
 }
 
-func has(tokens []sqltext.Token, words ...string) bool {
-	return slices.ContainsFunc(tokens, func(token sqltext.Token) bool { return token.Is(words...) })
-}
-
 // yesOrNo recognises a query that computes a boolean in place of filtering by it.
 func yesOrNo(tokens []sqltext.Token, columns []pgconn.FieldDescription) bool {
 	computes := slices.ContainsFunc(columns, func(column pgconn.FieldDescription) bool {
 		return column.DataTypeOID == pgtype.BoolOID && column.TableOID == 0
 	})
 	outer := outermost(tokens)
-	filters := has(outer, "where", "having", "join", "except", "intersect")
+	filters := sqltext.Has(outer, "where", "having", "join", "except", "intersect")
 	constant := false // as in SELECT true FROM ... WHERE
 	for i := 1; i < len(outer); i++ {
 		constant = constant || outer[i-1].Is("select") && outer[i].Is("true", "false")
@@ -68,7 +64,7 @@ func yesOrNo(tokens []sqltext.Token, columns []pgconn.FieldDescription) bool {
 // neither a table nor a condition.
 func (s *Stage) alwaysReturnsRow(ctx context.Context, sql string, tokens []sqltext.Token) (bool, error) {
 	outer := outermost(tokens)
-	if has(outer, "having", "group", "except", "intersect") {
+	if sqltext.Has(outer, "having", "group", "except", "intersect") {
 		return false, nil
 	}
 	answer := s.Conn.ExecParams(ctx, "EXPLAIN (FORMAT JSON, COSTS OFF) "+sql, nil, nil, nil, nil).Read()
@@ -99,6 +95,6 @@ func (s *Stage) alwaysReturnsRow(ctx context.Context, sql string, tokens []sqlte
 		}
 	}
 	// A condition on params alone is folded away, and may be meant to fail.
-	folded := has(outer, "where") && len(top.Plans) == 0
+	folded := sqltext.Has(outer, "where") && len(top.Plans) == 0
 	return top.Node == "Result" && top.Condition == "" && !folded, nil
 }

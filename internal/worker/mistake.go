@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +28,13 @@ func IsMistake(sqlState string) bool {
 }
 
 // Explain words an SQL error for someone who has to mend the SQL.
-func Explain(err *pgconn.PgError) error {
-	lines := []string{fmt.Sprintf("%s (SQLSTATE %s)", err.Message, err.Code), err.Detail, err.Hint}
-	return errors.New(strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n"))
+func Explain(err *pgconn.PgError) error { return explained{err} }
+
+type explained struct{ cause *pgconn.PgError }
+
+func (e explained) Unwrap() error { return e.cause }
+
+func (e explained) Error() string {
+	lines := []string{fmt.Sprintf("%s (SQLSTATE %s)", e.cause.Message, e.cause.Code), e.cause.Detail, e.cause.Hint}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }

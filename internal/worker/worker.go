@@ -41,6 +41,8 @@ type Profile struct {
 	Twin int
 	// Random means that what the worker does depends on the seed.
 	Random bool
+	// Seeded means that SQL's own random() follows the seed on its connection.
+	Seeded bool
 	// Sources holds the statements that it may send, where they are known.
 	Sources []string
 	// Effects is how many effects it may have.

@@ -41,7 +41,7 @@ func Hint(e exercises.Exercise, n int, subject string, s render.Style) string {
 
 // Command is a line to paste that runs a workshop subcommand.
 func Command(words ...string) string {
-	return "  racedemo workshop " + render.Clean(shellescape.QuoteCommand(words)) + "\n"
+	return "  racedemo workshop " + view.Clean(shellescape.QuoteCommand(words)) + "\n"
 }
 
 func paragraph(line view.Line, s render.Style) string {
@@ -99,7 +99,7 @@ func (g Grade) Print(w io.Writer, s render.Style) error {
 // Summary is a grade as one line. It is not wrapped, so that it can be searched.
 func (g Grade) Summary(s render.Style) string {
 	line := g.line(string(g.Outcome))
-	text := render.Pad(s.Paint(line.Tone, line.Mark+" "+line.Text), len("x error")) + "  " + render.Clean(g.File)
+	text := render.Pad(s.Paint(line.Tone, line.Mark+" "+line.Text), len("x error")) + "  " + view.Clean(g.File)
 	if g.Outcome != Pass {
 		reason, _, _ := strings.Cut(g.Reason, "\n")
 		// An error starts with the file's name, which the line has already.
@@ -121,7 +121,7 @@ func Totals(grades []Grade) string {
 				passed[g.Exercise] = true
 			}
 		}
-		text += fmt.Sprintf("%s: %d of %d exercises passed\n", render.Clean(dir), len(passed), len(exercises.All()))
+		text += fmt.Sprintf("%s: %d of %d exercises passed\n", view.Clean(dir), len(passed), len(exercises.All()))
 	}
 	if i := slices.IndexFunc(grades, func(g Grade) bool { return g.Outcome != Pass }); i >= 0 {
 		text += "\nGrade one file to see why:\n" + Command("grade", grades[i].File)
@@ -145,7 +145,7 @@ func (g Grade) PrintJSON(w io.Writer) error {
 		Outcome  Outcome           `json:"grade"`
 		Reason   string            `json:"reason"`
 		Reports  []json.RawMessage `json:"reports"`
-	}{render.Clean(g.File), g.Exercise, g.Outcome, strings.Join(view.Lines(g.Reason), "\n"), reports})
+	}{view.Clean(g.File), g.Exercise, g.Outcome, strings.Join(view.Lines(g.Reason), "\n"), reports})
 }
 
 // Section is a grade as one report, for a page. It has results only where they
