@@ -50,9 +50,12 @@ SELECT count(*) AS paid FROM payments WHERE idempotency_key = 'order-1' \gset
 -- @strategy key-first
 -- Only one request can insert the key, and only that request charges.
 --
--- Pick it for any effect outside the database. It gives "at most once": a crash
--- after the INSERT leaves a key with no charge. To recover from that, record
--- the outcome, and send the same key to the payment provider when you retry.
+-- Pick it for any effect outside the database. The key must be committed before
+-- the charge: inside a transaction, a crash or a rollback frees it again.
+--
+-- It gives "at most once": a crash after the INSERT leaves a key with no
+-- charge. To recover from that, record the outcome, and send the same key to
+-- the payment provider when you retry.
 --
 -- Laravel: charge only if insertOrIgnore returns 1.
 -- Django: charge only if get_or_create says that it created the row.

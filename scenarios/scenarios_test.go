@@ -25,7 +25,7 @@ func TestScenarios(t *testing.T) {
 		t.Run(scenario.Name, func(t *testing.T) {
 			var fixes []string
 			for _, strategy := range scenario.Strategies {
-				if strategy.Expect == "" || strategy.About == "" || len(strategy.Nevers) == 0 && !fails(strategy) {
+				if strategy.Expect == "" || strategy.About == "" || !strategy.HasRules() {
 					t.Fatalf("%s needs an @expect, a lesson and a rule", strategy.Name)
 				}
 				if strategy.Expect == result.Safe {
@@ -153,17 +153,6 @@ func run(t *testing.T, request engine.Request) []result.Result {
 		t.Fatal(err)
 	}
 	return report.Results
-}
-
-func fails(strategy *race.Strategy) bool {
-	for _, session := range strategy.Sessions {
-		for command := range race.Walk(session.Body) {
-			if _, ok := command.(*race.Fail); ok {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func catalogue(t *testing.T) []scenarios.Scenario {

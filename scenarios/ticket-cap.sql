@@ -182,8 +182,8 @@ WHERE customer_id = 1 AND status = 'open' ORDER BY id FOR UPDATE;
 COMMIT;
 
 -- @strategy insert-where
--- One statement is not one moment: its count cannot see a ticket that another
--- request has inserted but not yet committed.
+-- Being in the same statement does not lock what is counted. The count cannot
+-- see a ticket that another request has inserted but not yet committed.
 --
 -- A condition in the statement protects only the row being updated, as in
 -- oversell's atomic. With no transaction the gap is shorter, but still there.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"racedemo/internal/listing"
 	"racedemo/internal/render"
 	"racedemo/scenarios"
 )
@@ -26,25 +27,39 @@ func listCommand(t *terminal, catalogue []scenarios.Scenario) *cobra.Command {
 }
 
 func showCommand(t *terminal) *cobra.Command {
-	return &cobra.Command{
+	var strategy string
+	command := &cobra.Command{
 		Use:               "show RACE",
 		Short:             "Print a race's lesson and SQL, as a file that runs as it is",
-		Example:           "  racedemo show oversell\n  racedemo show oversell > mine.sql",
+		Example:           "  racedemo show oversell\n  racedemo show oversell > mine.sql\n  racedemo show oversell --strategy naive",
 		Args:              oneRace,
 		ValidArgsFunction: completeRace,
 		RunE: func(_ *cobra.Command, args []string) error {
-			if _, err := loadRace(args[0]); err != nil {
-				return err
-			}
-			read := os.ReadFile
-			if scenarios.Has(args[0]) {
-				read = scenarios.Source
-			}
-			source, err := read(args[0])
+			source, err := shown(args[0], strategy)
 			if err != nil {
 				return err
 			}
 			return render.Source(t.out, source, t.style)
 		},
 	}
+	command.Flags().StringVarP(&strategy, "strategy", "s", "", "print only the code of this strategy, with no lesson")
+	completeFlags(command, firstRace)
+	return command
+}
+
+func shown(name, strategy string) ([]byte, error) {
+	file, err := loadRace(name)
+	switch {
+	case err != nil:
+		return nil, err
+	case strategy != "":
+		chosen, err := file.Select([]string{strategy})
+		if err != nil {
+			return nil, err
+		}
+		return []byte(listing.Code(chosen[0])), nil
+	case scenarios.Has(name):
+		return scenarios.Source(name)
+	}
+	return os.ReadFile(name)
 }

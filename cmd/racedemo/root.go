@@ -1,11 +1,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"racedemo/scenarios"
 )
@@ -42,6 +44,9 @@ fix works. It starts a private server and removes it afterwards.`,
 	root.SetOut(t.out)
 	root.SetErr(t.err)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && command.Flags().Lookup("set") != nil && command.GroupID != groupScenario && unknown.GetSpecifiedShortnames() == "" {
+			err = fmt.Errorf("%w\na param is changed with --set %s=VALUE", err, unknown.GetSpecifiedName())
+		}
 		return fmt.Errorf("%w\nsee %s --help", err, command.CommandPath())
 	})
 	add := func(id, title string, commands ...*cobra.Command) {

@@ -37,6 +37,12 @@ func (j *Job) notes(server *db.Server, results []result.Result) []string {
 			note(fmt.Sprintf("deadlock_timeout is shortened to %s here. By default each deadlock stalls its workers for 1s.", free.DeadlockTimeout))
 		}
 	}
+	for _, strategy := range j.File.Strategies {
+		cleared := slices.ContainsFunc(results, func(r result.Result) bool { return r.Strategy == strategy.Name && r.Verdict == result.Safe })
+		if cleared && !strategy.HasRules() {
+			note("There is no -- @never rule and no \\fail, so only errors, deadlocks and stuck workers were looked for.")
+		}
+	}
 	if j.Mode == result.Bench && server.Private() {
 		note("The private server does not fsync, which flatters these figures, most of all where a lock is held through a commit. Use --dsn for your own server's.")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"racedemo/internal/free"
@@ -40,8 +41,11 @@ func (j *Job) bench(ctx context.Context, trial stage.Trial) (result.Result, erro
 	}
 	options.Seats, options.Sessions = 1, min(found.Sessions, 2*trial.Workers)
 	alone, err := free.Run(ctx, trial, options)
-	if alone.Verdict == result.Broken {
-		found.Verdict, found.Violations = result.Held, nil
+	found.Violations = slices.DeleteFunc(found.Violations, func(v result.Violation) bool {
+		return slices.ContainsFunc(alone.Violations, func(same result.Violation) bool { return same.Kind == v.Kind && same.Text == v.Text })
+	})
+	if len(found.Violations) == 0 {
+		found.Verdict = result.Held
 	}
 	return found, err
 }

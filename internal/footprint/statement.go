@@ -14,8 +14,8 @@ type Statement struct {
 	Shape uint64
 	// Local means that no other worker can tell when it ran, as with BEGIN or SET.
 	Local bool
-	// Query means that it is one SELECT, which reads tables and writes none.
-	Query bool
+	// LockingQuery means that it is one SELECT, which asks for locks and writes no table.
+	LockingQuery bool
 	// Declares means that it opens a cursor, and Fetches that it runs one further.
 	Declares, Fetches bool
 	// Releases means that it may end a transaction or a part of one.
@@ -77,10 +77,17 @@ func levelIn(text string) level {
 	return readCommitted
 }
 
-// HasParts reports whether a run that affected so many rows wrote more than one
-// row or ran more than one statement, so that others could act in between.
+// HasParts reports whether a run that affected so many rows wrote or locked more than
+// one row or ran more than one statement, so that others could act in between.
 func (s *Statement) HasParts(rows int64) bool {
-	return len(s.Functions) > 0 || s.writes && (rows > 1 || s.compound)
+	return len(s.Functions) > 0 || s.writes && (rows > 1 || s.compound) || s.LockingQuery && rows > 1
+}
+
+// LocksRowByRow reports whether it is a query that takes one lock for each row
+// that it returns, and no others.
+func (s *Statement) LocksRowByRow() bool {
+	return s.LockingQuery && !s.compound && !s.manyTables && !s.Advisory && len(s.Functions) == 0 &&
+		len(s.Read) == 1 && s.Read[0].Kind == "r"
 }
 
 // TakesSeveralLocks reports whether a run that affected so many rows may have
@@ -130,7 +137,7 @@ func (c *Catalog) Analyse(sql string) *Statement {
 	if a.Unknown {
 		a.dynamic(sql)
 	}
-	a.Query = len(statements) == 1 && tokens[0].Is("select", "with", "(") && len(a.Read) > 0 && !a.writes && !a.Unknown
+	a.LockingQuery = len(statements) == 1 && tokens[0].Is("select", "with", "(") && a.asksLocks && !a.writes && !a.Unknown
 	a.Fetches = a.Fetches && len(statements) == 1
 	c.analysed[sql] = a.finish()
 	return c.analysed[sql]

@@ -41,7 +41,7 @@ type run struct {
 	seats   []*seat
 	began   time.Time
 
-	started, ended atomic.Int64
+	queued, ended atomic.Int64
 	// crashAt is how far the first worker to get that far comes before it is killed, or 0.
 	crashAt atomic.Int64
 
@@ -133,7 +133,10 @@ func (r *run) release(outer context.Context) error {
 // next gives a seat its next worker, if there is one.
 func (r *run) next(s *seat) (worker.Role, bool) {
 	workers := r.stage.Workers
-	turn := int(r.started.Add(1)) - 1
+	turn := s.index // so that a seat that is quick to start cannot take another's first worker
+	if s.number.Load() != 0 {
+		turn = len(r.seats) + int(r.queued.Add(1)) - 1
+	}
 	role := worker.Role{Number: turn%workers + 1, Seat: s.index, Seed: r.options.Seed}
 	if r.options.Duration == 0 {
 		return role, turn < workers
@@ -142,7 +145,7 @@ func (r *run) next(s *seat) (worker.Role, bool) {
 		role.Number = s.index + 1
 	}
 	// A rule may count on every worker having had a turn.
-	return role, turn < max(workers, r.options.Sessions) || s.number.Load() == 0 || time.Since(r.began) < r.options.Duration
+	return role, turn < max(workers, r.options.Sessions) || time.Since(r.began) < r.options.Duration
 }
 
 // end records a session that has ended.

@@ -18,13 +18,13 @@ type Keeper struct {
 	catalog *footprint.Catalog
 
 	installed bool            // the pause functions exist
-	sites     []string        // what each pause point is called
+	sites     []string        // what each pause point is called; the first is that of WithPoints
 	equipped  map[uint32]bool // the tables and functions that have pause points
 }
 
 // NewKeeper uses conn, which has a transaction open while a gate is shut.
 func NewKeeper(conn *pgconn.PgConn, catalog *footprint.Catalog) *Keeper {
-	return &Keeper{conn: conn, catalog: catalog, equipped: map[uint32]bool{}}
+	return &Keeper{conn: conn, catalog: catalog, equipped: map[uint32]bool{}, sites: []string{"after locking a row"}}
 }
 
 // tableModes are the modes that a statement asks for by name. The gate takes the

@@ -74,11 +74,13 @@ func (k *Keeper) Equip(ctx context.Context, s *footprint.Statement) error {
 	return nil
 }
 
-// WithStart gives a query the point Start, which a write gets from a trigger.
-// An OFFSET is worked out once, before any row is read, and this one is 0.
-func WithStart(query string) string {
-	tokens := slices.DeleteFunc(sqltext.Tokens(query), func(t sqltext.Token) bool { return t.Is(";") })
-	return "SELECT * FROM (" + query[:tokens[len(tokens)-1].End()] + ") AS racedemo OFFSET racedemo_pause.start()::int"
+// WithPoints gives a query the points that a write gets from triggers: Start, and
+// one after each row. The OFFSET is 0. It is worked out before any row is read, and
+// it keeps the WHERE from being moved inside, ahead of the query's locks.
+func WithPoints(query string) string {
+	tokens := sqltext.Statements(query)[0]
+	return "SELECT * FROM (SELECT * FROM (" + query[:tokens[len(tokens)-1].End()] +
+		") AS racedemo OFFSET racedemo_pause.start()::int) AS racedemo WHERE NOT racedemo_pause.pause(0)"
 }
 
 func (k *Keeper) site(name string) string {

@@ -21,6 +21,29 @@ type Line struct {
 // Of lists a session.
 func Of(session *race.Session) []Line { return block(session.Body, "") }
 
+// Code is a strategy's sessions as a race file has them, without the comments.
+func Code(strategy *race.Strategy) string {
+	var code strings.Builder
+	for _, session := range strategy.Sessions {
+		code.WriteString("-- @session " + session.Name + "\n")
+		for _, line := range Of(session) {
+			code.WriteString(line.Indent + line.String() + "\n")
+		}
+	}
+	return code.String()
+}
+
+// String is the line as a race file has it, but for its indent.
+func (l Line) String() string {
+	switch statement, ok := l.Command.(*race.Statement); {
+	case !ok:
+		return l.Text
+	case statement.Gset:
+		return l.Text + strings.TrimRight(` \gset `+statement.Prefix, " ")
+	}
+	return l.Text + ";"
+}
+
 func block(body []race.Command, indent string) []Line {
 	var lines []Line
 	for _, command := range body {

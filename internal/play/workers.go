@@ -110,10 +110,7 @@ func (m *model) code(number, width, height int) []string {
 	var lines []string
 	first, end := -1, 0
 	for _, line := range listing.Of(m.game.session(number)) {
-		text, tone, sign := line.Text, view.Plain, "  "
-		if statement, ok := line.Command.(*race.Statement); ok && statement.Gset {
-			text += strings.TrimRight(` \gset `+statement.Prefix, " ")
-		}
+		text, tone, sign := strings.TrimSuffix(line.String(), ";"), view.Plain, "  "
 		next := first < 0 && isNext(line.Command, p)
 		switch {
 		case next && p.State == schedule.Ready && !holdsCommit(p):

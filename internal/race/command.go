@@ -18,6 +18,8 @@ func (p *parser) command(it item) error {
 	switch {
 	case it.name == "connect" || it.name == "c":
 		return it.Errorf(`\%s is not allowed: a race runs in a scratch database of its own`, it.name)
+	case it.name == "catch":
+		return it.Errorf("unknown command \\catch\nwrite -- @catch %s under the @session line", it.text)
 	case !slices.Contains(commandNames, it.name):
 		return it.Errorf(`unknown command \%s%s`, it.name,
 			cmp.Or(suggest(`\`, it.name, commandNames), "\nthe commands are \\"+strings.Join(commandNames, `, \`)))

@@ -163,3 +163,15 @@ func (m *Mistake) Unwrap() error { return m.Err }
 
 // SessionOf is what a worker does: workers, counted from 1, take the sessions in turn.
 func SessionOf(sessions []*Session, worker int) *Session { return sessions[(worker-1)%len(sessions)] }
+
+// HasRules reports whether the strategy says what must not happen, with a @never or a \fail.
+func (s *Strategy) HasRules() bool {
+	for _, session := range s.Sessions {
+		for command := range Walk(session.Body) {
+			if _, ok := command.(*Fail); ok {
+				return true
+			}
+		}
+	}
+	return len(s.Nevers) > 0
+}

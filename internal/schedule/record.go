@@ -64,7 +64,7 @@ func (r *Run) addStep(p *player, step result.Step) {
 func (r *Run) logWait(p *player) (err error) {
 	step := &r.steps[p.entry]
 	if p.state == Paused {
-		step.EndedAt = p.entry
+		step.EndedAt = len(r.steps) - 1
 		step.Paused, err = r.runner.keeper.Where(r.ctx, r.gate, p.step.PID)
 		return err
 	}

@@ -102,6 +102,9 @@ func (r *Run) Try() int { return r.try }
 // Crashed reports whether a worker has been killed.
 func (r *Run) Crashed() bool { return r.crashed }
 
+// Paused reports whether a statement is stopped at a gate.
+func (r *Run) Paused() bool { return r.shut != nil && r.shut.state == Paused }
+
 // LastTry reports whether a driver has to accept this run, rather than ask for another.
 func (r *Run) LastTry() bool { return r.try >= tries }
 

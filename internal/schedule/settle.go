@@ -107,6 +107,9 @@ func (r *Run) noteWaits(busy []*player, current stage.Waits, event *Event) error
 		if state == Paused {
 			blockers = 0
 		}
+		if state == Paused && p.state == Waiting {
+			event.Woke |= Only(p.number)
+		}
 		if state == p.state && blockers == p.blockers {
 			continue
 		}

@@ -53,9 +53,10 @@ func (r *Run) take(m Mark) (Event, error) {
 	if err := r.settle(&event, r.mayWait(p)); err != nil {
 		return event, err
 	}
-	if r.shut == p && p.state != Paused {
-		// The statement ended, or met another worker's lock, short of the gate.
-		r.shut, r.marks[p.mark].Gate = nil, gate.Gate{}
+	if gated := r.shut; gated != nil && gated.state != Paused && (gated.state != Waiting || r.gate.Kind != gate.Point) {
+		// The statement ended short of the gate, or met another worker's lock. A point
+		// stays shut through such a wait, since it is in nobody else's way.
+		r.shut, r.marks[gated.mark].Gate = nil, gate.Gate{}
 		if err := r.runner.keeper.Open(r.ctx); err != nil {
 			return event, err
 		}
@@ -133,8 +134,8 @@ func (r *Run) send(p *player, m Mark) error {
 	r.owners[p.step.PID] = p
 	p.pacer.inSQL.Store(!m.Crash)
 	next := order{worker.Order{Hold: p.statement.Holds && !p.step.InTransaction && !throughCommit}, m.Crash}
-	if m.Gate == gate.Start && p.statement.Query {
-		next.Reword = gate.WithStart
+	if m.Gate.Kind == gate.Point && p.statement.LockingQuery {
+		next.Reword = gate.WithPoints
 	}
 	p.pacer.orders <- next
 	return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"racedemo/internal/gate"
 	"racedemo/internal/result"
 	"racedemo/internal/schedule"
 )
@@ -154,7 +153,7 @@ func (w *walker) move(worker int) (move, state, error) {
 		}
 		m.footprint, m.woke = m.footprint.Union(event.Footprint), m.woke|event.Woke
 		after := w.run.Position(worker)
-		w.met = w.met || after.State == schedule.Paused || w.run.Crashed()
+		w.met = w.met || w.run.Paused() || w.run.Crashed()
 		if err := w.notice(worker, before, event); err != nil {
 			return m, state{}, err
 		}
@@ -173,70 +172,4 @@ func (w *walker) mark(worker int, position schedule.Position) schedule.Mark {
 	}
 	mark.Hold = true
 	return mark
-}
-
-// notice collects the places where a plain run could have had a crash or a pause.
-func (w *walker) notice(worker int, before schedule.Position, event schedule.Event) error {
-	for _, answer := range event.Answers {
-		w.impatient, w.watchful = w.impatient || answer.Statement.Impatient(), w.watchful || answer.Statement.Watchful
-	}
-	if w.job.probed == nil || w.job.plan.mark.Worker != 0 {
-		return nil
-	}
-	// Dying before a local step is the same as dying after it.
-	if (before.Taken > 0 || before.Effects > 0) && !before.Local {
-		w.twist(schedule.Mark{Worker: worker, Crash: true}, before.Taken)
-	}
-	for other := 1; other <= w.workers; other++ {
-		if position := w.run.Position(other); other == worker && position.State != schedule.Waiting || event.Woke.Has(other) {
-			for effect := 1; effect <= position.Effects && position.Taken > 0; effect++ {
-				w.twist(schedule.Mark{Worker: other, Effect: effect}, position.Taken-1)
-			}
-		}
-	}
-	for _, answer := range event.Answers {
-		if err := w.noticeParts(answer); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *walker) noticeParts(answer schedule.Answer) error {
-	if w.workers == 1 {
-		return nil
-	}
-	if answer.Statement.HasParts(answer.RowCount) {
-		w.twist(schedule.Mark{Worker: answer.Worker, Gate: gate.Gate{Kind: gate.Point, A: 1}}, answer.Index)
-	}
-	// A statement that waits for a lock is already tried with the holder's commit after its snapshot.
-	if answer.Statement.Impatient() && len(answer.Statement.Read) > 0 {
-		w.twist(schedule.Mark{Worker: answer.Worker, Gate: gate.Start}, answer.Index)
-	}
-	key := probe{seed: w.job.plan.seed, worker: answer.Worker, index: answer.Index, shape: answer.Statement.Shape, rows: answer.RowCount}
-	for other := 1; other <= w.workers; other++ {
-		if w.run.Position(other).State == schedule.Done {
-			key.finished++
-		}
-	}
-	if !answer.Statement.TakesSeveralLocks(answer.RowCount) || w.job.probed[key] {
-		return nil
-	}
-	gates, err := w.run.Locks(answer)
-	if w.probes == nil {
-		w.probes = map[probe]bool{}
-	}
-	w.probes[key] = true
-	// One lock has no order, unless the statement goes on to write a new row.
-	if len(gates) > 1 || len(answer.Statement.Written) > 0 {
-		for _, g := range gates {
-			w.twist(schedule.Mark{Worker: answer.Worker, Gate: g}, answer.Index)
-			w.twists[len(w.twists)-1].shared = answer.Statement.Shares && g.Kind != gate.Table
-		}
-	}
-	return err
-}
-
-func (w *walker) twist(mark schedule.Mark, index int) {
-	w.twists = append(w.twists, twist{seed: w.job.plan.seed, mark: mark, index: index})
 }

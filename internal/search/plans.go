@@ -22,6 +22,8 @@ type twist struct {
 	index int
 	// shared means that the gate may be stronger than the lock that it stands for.
 	shared bool
+	// leads means that the statement may have further points.
+	leads bool
 }
 
 // plan is a twist whose schedules are searched in full, as a tree of their own.
@@ -131,7 +133,7 @@ func (p *plans) learn(o *outcome, ahead *frontier, coverage *result.Coverage) {
 	}
 	coverage.Pauses++
 	// A statement's points are found one by one: it has a next until it fails to stop.
-	if next := current.twist; next.mark.Gate.Kind == gate.Point && next.mark.Gate != gate.Start {
+	if next := current.twist; next.leads {
 		next.mark.Gate.A = gate.After(next.mark.Gate.A)
 		p.add(next, pauseCost, ahead)
 	}

@@ -219,7 +219,7 @@ func (i *interpreter) handle(s *race.Statement, r reply) error {
 		i.pacer.Note(result.Catch, "catches "+code)
 		return nil
 	case worker.IsMistake(code) && !i.crew.reshapes(r.err):
-		return s.Errorf("%w", worker.Explain(r.err))
+		return s.Errorf("%w%s", worker.Explain(r.err), hint(s, r.SQLState))
 	case db.IsFault(r.err):
 		return r.err
 	}

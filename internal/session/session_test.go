@@ -131,6 +131,8 @@ func TestMistakesAreNeverVerdicts(t *testing.T) {
 		"VALUES (1), (2) \\gset":                            `test.sql:2: \gset needs at most one row`,
 		"SET work_mem = 64 \\gset":                          `test.sql:2: \gset needs a statement that returns columns`,
 		"SELECT * FROM pg_am LIMIT 1 \\gset\nSELECT :nope;": "test.sql:3: unknown variable :nope",
+		"SELECT 1 WHERE 1 = ?;":                             "test.sql:2: syntax error at end of input (SQLSTATE 42601)\nreplace a driver's placeholder",
+		"DO $$ BEGIN PERFORM :worker; END $$;":              "test.sql:2: syntax error at or near \":\" (SQLSTATE 42601)\nvariables are not filled in",
 		"\\set n -1\n\\sleep :n ms":                         `test.sql:3: \sleep needs a time`,
 		"\\set n 1 / (:worker - 1)":                         "test.sql:2: division by zero",
 	} {

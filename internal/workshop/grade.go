@@ -20,11 +20,6 @@ import (
 	"racedemo/scenarios/exercises"
 )
 
-// budgets is the most schedules for a number of workers; one and two have no
-// limit. An answer that locks is usually searched in full with three, but one
-// that retries would take over a minute, so it gets only its simplest schedules.
-var budgets = map[int]int{3: 300, 4: 60}
-
 const errEnough = worker.Unsure("the budget of schedules is spent")
 
 // Connections is the most that grading uses at once: four lanes, each with four
@@ -152,9 +147,9 @@ func (g Grader) run(ctx context.Context, a answer, size exercises.Size) (result.
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	left, limited := budgets[size.Workers]
+	schedules := 0
 	request.Progress = func(string) { // a search reports after each schedule
-		if left--; limited && left < 0 {
+		if schedules++; schedules == size.Schedules {
 			stop(errEnough)
 		}
 	}

@@ -55,6 +55,9 @@ type Exercise struct {
 type Size struct {
 	Workers int
 	Sets    string // such as "places=1 courses=2"
+	// Schedules is the most to search, simplest first. An answer that retries
+	// would take minutes to search in full with three or four workers.
+	Schedules int
 }
 
 // Find returns the exercise of that name.

@@ -15,6 +15,7 @@
 
 -- @param billed 1  the client that billing writes an invoice for
 -- @param purged 1  the client that the clean-up deletes
+-- @param stray 0   1: the other team also files an invoice for unknown client 9
 -- @check workers=2
 
 -- @setup
@@ -74,6 +75,9 @@ SELECT count(*) AS found FROM clients WHERE id = :billed \gset
 -- It reports whatever the database refuses, and tries again after a conflict.
 -- @catch 23000 23001 23502 23503 23505 23514 23P01 P0001
 -- @retry 40001 40P01
+\if :stray
+  INSERT INTO invoices (number, client) VALUES (99, 9);
+\endif
 DELETE FROM clients WHERE id = :purged;
 \if :ERROR
   \effect refused

@@ -1,12 +1,14 @@
 package exercises
 
+const all = 0 // no limit on a size's schedules
+
 // All returns the exercises, easiest first. Each has a size with one worker
 // alone, one at which everyone should succeed, and one with a crowd.
 func All() []Exercise {
 	return []Exercise{
 		{
 			Name: "transfer", Skill: Crash, Difficulty: Easy,
-			Sizes: []Size{{2, ""}, {1, "amount=7"}, {4, "amount=11 start_balance=64"}},
+			Sizes: []Size{{2, "", all}, {1, "amount=7", all}, {4, "amount=11 start_balance=64", 60}},
 			Hints: []string{
 				"Outside a transaction, each statement commits by itself. What is stored if the process dies after the first?",
 				"When a connection drops, PostgreSQL rolls back its open transaction. Which writes have to stand or fall together?",
@@ -15,7 +17,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "gift-card", Skill: Race, Difficulty: Easy,
-			Sizes: []Size{{2, ""}, {2, "start_balance=65"}, {1, "start_balance=34"}, {3, "start_balance=90"}, {4, "start_balance=71 base=90 step=-19"}},
+			Sizes: []Size{{2, "", all}, {2, "start_balance=65", all}, {1, "start_balance=34", all}, {3, "start_balance=90", 300}, {4, "start_balance=71 base=90 step=-19", 60}},
 			Hints: []string{
 				"A transaction does not stop others from changing a row that it has only read. What can happen between the SELECT and the UPDATE?",
 				"Either make the second till wait before it reads, or make the check and the write one statement.",
@@ -24,7 +26,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "username", Skill: Constraint, Difficulty: Easy,
-			Sizes: []Size{{2, ""}, {2, "names=2"}, {1, ""}, {3, ""}, {4, "names=3 start_users=1"}},
+			Sizes: []Size{{2, "", all}, {2, "names=2", all}, {1, "", all}, {4, "", 200}, {4, "names=3 start_users=1", 60}},
 			Hints: []string{
 				"No lock in your session helps, since the import never asks for it. Only the table can bind both writers.",
 				"Under your @setup, add a UNIQUE constraint on the name. Then grade again, and see what the loser of the race gets.",
@@ -33,7 +35,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "seat-change", Skill: Crash, Difficulty: Medium,
-			Sizes: []Size{{2, ""}, {2, "choices=2"}, {1, ""}, {4, "choices=3"}},
+			Sizes: []Size{{2, "", all}, {2, "choices=2", all}, {1, "", all}, {4, "choices=3", 60}},
 			Hints: []string{
 				"There are two ways to lose a seat here, and only one of them is a crash.",
 				"A transaction deals with the crash. But an INSERT that adds no row is no error: what does COMMIT then store?",
@@ -43,12 +45,12 @@ func All() []Exercise {
 		{
 			Name: "class-size", Skill: Race, Difficulty: Medium,
 			Sizes: []Size{
-				{2, ""},
-				{2, "places=1 start_students=0"},
-				{2, "places=4"},
-				{1, "start_students=3"},
-				{3, "start_students=1"},
-				{4, "places=2 courses=3 start_students=1"},
+				{2, "", all},
+				{2, "places=1 start_students=0", all},
+				{2, "places=4", all},
+				{1, "start_students=3", all},
+				{3, "start_students=1", 300},
+				{4, "places=2 courses=3 start_students=1", 60},
 			},
 			Hints: []string{
 				"The row that spoils the count does not exist yet, so it cannot be locked. What do all who join one course have in common?",
@@ -58,7 +60,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "stockroom", Skill: Constraint, Difficulty: Medium,
-			Sizes: []Size{{2, ""}, {2, "take=4 start_parts=8"}, {1, "start_parts=2"}, {3, "start_parts=7"}, {4, "take=2 start_parts=11"}},
+			Sizes: []Size{{2, "", all}, {2, "take=4 start_parts=8", all}, {1, "start_parts=2", all}, {3, "start_parts=7", 300}, {4, "take=2 start_parts=11", 60}},
 			Hints: []string{
 				"The scanner checks nothing, so the table has to. Which constraint tests a value in one row?",
 				"CHECK (on_hand >= 0) is half of it. It cannot tell that a total was worked out from an old read.",
@@ -67,7 +69,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "invoice", Skill: Constraint, Difficulty: Medium,
-			Sizes: []Size{{2, ""}, {2, "billed=2"}, {1, "billed=7"}, {3, "billed=2 purged=2"}, {4, "purged=3"}},
+			Sizes: []Size{{2, "", all}, {2, "billed=2", all}, {2, "stray=1", all}, {1, "billed=7", all}, {3, "billed=2 purged=2", 300}, {4, "purged=3", 60}},
 			Hints: []string{
 				"A lock on the client only delays the clean-up. Something has to refuse its DELETE.",
 				"Add a foreign key from invoices to clients. What would ON DELETE CASCADE do to an invoice that was accepted?",
@@ -76,7 +78,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "on-call", Skill: Race, Difficulty: Hard,
-			Sizes: []Size{{2, ""}, {2, "start_doctors=3"}, {1, "skip=1"}, {3, "start_doctors=3"}, {4, "start_doctors=4"}},
+			Sizes: []Size{{2, "", all}, {2, "start_doctors=3", all}, {1, "skip=1", all}, {3, "start_doctors=3", 300}, {4, "start_doctors=4", 60}},
 			Hints: []string{
 				"Locking your own row stops nobody. The decision rests on the rows that you read, and do not write.",
 				"Locking only the other doctors ends in a deadlock, and REPEATABLE READ sees no conflict between writes to different rows.",
@@ -85,7 +87,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "job-queue", Skill: Crash, Difficulty: Hard,
-			Sizes: []Size{{2, ""}, {1, "start_jobs=3 start_done=1"}, {2, "start_done=1"}, {4, "start_jobs=3"}},
+			Sizes: []Size{{2, "", all}, {1, "start_jobs=3 start_done=1", all}, {2, "start_done=1", all}, {4, "start_jobs=3", 60}},
 			Hints: []string{
 				"Two things go wrong: two runners pick one job, and a job stays 'running' after its runner has died.",
 				"You need a claim that ends by itself when the connection drops. A row lock does.",
@@ -94,7 +96,7 @@ func All() []Exercise {
 		},
 		{
 			Name: "two-wallets", Skill: Race, Difficulty: Hard,
-			Sizes: []Size{{2, ""}, {2, "senders=1 start_balance=50"}, {2, "senders=1 start_balance=60"}, {1, "amount=101"}, {4, "senders=1 amount=33"}},
+			Sizes: []Size{{2, "", all}, {2, "senders=1 start_balance=50", all}, {2, "senders=1 start_balance=60", all}, {1, "amount=101", all}, {3, "", 500}, {4, "senders=1 amount=33", 60}},
 			Hints: []string{
 				"An UPDATE locks its row too. List the locks that each payment takes, in order.",
 				"Two workers cannot wait for each other if both take their locks in the same order.",
@@ -103,10 +105,10 @@ func All() []Exercise {
 		},
 		{
 			Name: "meeting-room", Skill: Constraint, Difficulty: Hard,
-			Sizes: []Size{{2, ""}, {2, "stagger=2"}, {2, "rooms=2 stagger=0"}, {1, "stagger=5"}, {3, "stagger=-1"}, {4, "rooms=3 stagger=0"}},
+			Sizes: []Size{{2, "", all}, {2, "stagger=2", all}, {2, "rooms=2 stagger=0", all}, {1, "stagger=5", all}, {3, "stagger=-1", 300}, {4, "rooms=2 stagger=0", 150}, {4, "rooms=3 stagger=0", 60}},
 			Hints: []string{
 				"UNIQUE compares for equality, and meetings that start at different hours can still overlap. Look up exclusion constraints.",
-				"int4range(starts, ends) && int4range(9, 11) tests for overlap. The constraint must compare the room as well.",
+				"int4range(starts, ends) && int4range(9, 11) tests for overlap. The constraint must compare the room as well; room WITH = needs CREATE EXTENSION btree_gist.",
 				"Add EXCLUDE USING gist (int4range(room, room, '[]') WITH &&, int4range(starts, ends) WITH &&), and catch its error, 23P01.",
 			},
 		},

@@ -21,6 +21,7 @@
 CREATE TABLE wallets (id int PRIMARY KEY, balance int NOT NULL);
 INSERT INTO wallets (id, balance)
 VALUES (1, :start_balance), (2, :start_balance);
+ANALYZE wallets;
 
 -- @never a wallet is overdrawn
 SELECT w.id AS wallet, w.balance FROM wallets w WHERE w.balance < 0;
@@ -34,9 +35,11 @@ FROM generate_series(1, 2) n LEFT JOIN wallets w ON w.id = n, LATERAL (
 WHERE w.balance IS DISTINCT FROM due.expected;
 
 -- @never a payment is refused although the sender has enough
-SELECT e.worker, w.id AS wallet, w.balance
-FROM effects e JOIN wallets w ON w.id = 1 + (e.worker - 1) % :senders
-WHERE e.name = 'refused' AND w.balance >= :amount;
+SELECT e.worker, :start_balance - :amount * count(paid.worker) AS at_least
+FROM effects e LEFT JOIN effects paid
+  ON paid.name = 'accepted' AND (paid.worker - e.worker) % :senders = 0
+WHERE e.name = 'refused' GROUP BY e.worker
+HAVING :start_balance - :amount * count(paid.worker) >= :amount;
 
 -- @never a request gets no answer, or more than one
 SELECT w AS worker, count(e.name) AS answers

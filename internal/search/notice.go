@@ -1,0 +1,82 @@
+package search
+
+import (
+	"racedemo/internal/gate"
+	"racedemo/internal/schedule"
+)
+
+// notice collects the places where a plain run could have had a crash or a pause.
+func (w *walker) notice(worker int, before schedule.Position, event schedule.Event) error {
+	for _, answer := range event.Answers {
+		w.impatient, w.watchful = w.impatient || answer.Statement.Impatient(), w.watchful || answer.Statement.Watchful
+	}
+	if w.job.probed == nil || w.job.plan.mark.Worker != 0 {
+		return nil
+	}
+	// Dying before a local step is the same as dying after it.
+	if (before.Taken > 0 || before.Effects > 0) && !before.Local {
+		w.twist(schedule.Mark{Worker: worker, Crash: true}, before.Taken)
+	}
+	for other := 1; other <= w.workers; other++ {
+		if position := w.run.Position(other); other == worker && position.State != schedule.Waiting || event.Woke.Has(other) {
+			for effect := 1; effect <= position.Effects && position.Taken > 0; effect++ {
+				w.twist(schedule.Mark{Worker: other, Effect: effect}, position.Taken-1)
+			}
+		}
+	}
+	for _, answer := range event.Answers {
+		if err := w.noticeParts(answer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) noticeParts(answer schedule.Answer) error {
+	if w.workers == 1 {
+		return nil
+	}
+	pause := func(g gate.Gate) *twist { return w.twist(schedule.Mark{Worker: answer.Worker, Gate: g}, answer.Index) }
+	// A statement that waits for a lock is already tried with the holder's commit after its snapshot.
+	if answer.Statement.Impatient() && len(answer.Statement.Read) > 0 {
+		pause(gate.Start)
+	}
+	if answer.Statement.LocksRowByRow() { // the points between its rows are all that it has
+		for row := int64(1); row < answer.RowCount; row = gate.After(row) {
+			pause(gate.Gate{Kind: gate.Point, A: row})
+		}
+		if answer.RowCount > gate.Every { // another may go through the rows from the far end
+			pause(gate.Gate{Kind: gate.Point, A: answer.RowCount - 1})
+		}
+		return nil
+	}
+	if answer.Statement.HasParts(answer.RowCount) {
+		pause(gate.Gate{Kind: gate.Point, A: 1}).leads = true
+	}
+	key := probe{seed: w.job.plan.seed, worker: answer.Worker, index: answer.Index, shape: answer.Statement.Shape, rows: answer.RowCount}
+	for other := 1; other <= w.workers; other++ {
+		if w.run.Position(other).State == schedule.Done {
+			key.finished++
+		}
+	}
+	if !answer.Statement.TakesSeveralLocks(answer.RowCount) || w.job.probed[key] {
+		return nil
+	}
+	gates, err := w.run.Locks(answer)
+	if w.probes == nil {
+		w.probes = map[probe]bool{}
+	}
+	w.probes[key] = true
+	// One lock has no order, unless the statement goes on to write a new row.
+	if len(gates) > 1 || len(answer.Statement.Written) > 0 {
+		for _, g := range gates {
+			pause(g).shared = answer.Statement.Shares && g.Kind != gate.Table
+		}
+	}
+	return err
+}
+
+func (w *walker) twist(mark schedule.Mark, index int) *twist {
+	w.twists = append(w.twists, twist{seed: w.job.plan.seed, mark: mark, index: index})
+	return &w.twists[len(w.twists)-1]
+}
