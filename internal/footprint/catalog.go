@@ -32,6 +32,7 @@ type Catalog struct {
 	relations map[string][]*Relation
 	functions map[string][]*Function
 	analysed  map[string]*Statement
+	temporary map[string]bool // the names of workers' temporary tables, which no other worker sees
 }
 
 // Relation is a table, a view or a sequence.
@@ -84,6 +85,7 @@ func Load(ctx context.Context, conn *pgconn.PgConn, isolation string) (*Catalog,
 		relations: map[string][]*Relation{},
 		functions: map[string][]*Function{},
 		analysed:  map[string]*Statement{},
+		temporary: map[string]bool{},
 	}
 	if err := json.Unmarshal(answer.Rows[0][0], c); err != nil {
 		return nil, err

@@ -116,3 +116,19 @@ func TestWhichStepsConflict(t *testing.T) {
 		}
 	}
 }
+
+func TestATableThatAWorkerCreatesIsUnknownUnlessTemporary(t *testing.T) {
+	c := catalog(t)
+	c.Analyse("CREATE TABLE made (n int)")
+	c.Analyse("CREATE TEMP TABLE IF NOT EXISTS staging (n int)")
+	for sql, want := range map[string]bool{
+		"INSERT INTO made VALUES (1)":                                        true,
+		"SELECT FROM made FOR UPDATE":                                        true,
+		"INSERT INTO staging VALUES (1)":                                     false,
+		"INSERT INTO parent VALUES (1) ON CONFLICT (id) DO UPDATE SET n = 1": false,
+	} {
+		if got := c.Analyse(sql).Unknown; got != want {
+			t.Errorf("%s: unknown is %t", sql, got)
+		}
+	}
+}

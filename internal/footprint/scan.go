@@ -47,7 +47,7 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 		case starts && token.Is("commit", "rollback"):
 			a.commits = true
 		case body && token.Is("execute"), starts && token.Is(schemaWords...):
-			a.Unknown = true
+			a.reshape(tokens[i:])
 		case token.Is("nextval", "setval", "currval") && after.Is("(") && !a.useSequences(at(tokens, i+2).Value()):
 			for _, relation := range a.catalog.Relations {
 				a.useSequence(relation)
@@ -87,6 +87,18 @@ func (a *analysis) dynamic(text string) {
 	a.Skips = a.Skips || strings.Contains(text, "nowait") || skipLocked.MatchString(text)
 	a.Tries = a.Tries || strings.Contains(text, "pg_try_")
 	a.Shares = a.Shares || strings.Contains(text, "share")
+}
+
+// reshape accounts for a statement that cannot be followed, and may change the schema.
+func (a *analysis) reshape(tokens []sqltext.Token) {
+	a.Unknown = true
+	if tokens[0].Is("create") && at(tokens, 1).Is("temp", "temporary") && at(tokens, 2).Is("table") {
+		name := at(tokens, 3)
+		if name.Is("if") {
+			name = at(tokens, 6)
+		}
+		a.catalog.temporary[key(name.Value())] = true
+	}
 }
 
 // schemaWords start statements that change more than rows.
@@ -157,7 +169,7 @@ func (a *analysis) target(tokens []sqltext.Token, i int, change change) {
 	}
 	name := key(at(tokens, i).Value())
 	// A name that the setup did not make is of a system catalogue, or of a table that a worker creates.
-	a.Unknown = a.Unknown || a.catalog.relations[name] == nil
+	a.Unknown = a.Unknown || a.catalog.relations[name] == nil && !a.catalog.temporary[name]
 	for _, relation := range a.catalog.relations[name] {
 		a.write(relation, change, assigned(tokens[i:]))
 	}

@@ -176,7 +176,8 @@ func (a *analysis) statement(tokens []sqltext.Token) {
 		a.scan(tokens, false)
 		a.scan(sqltext.Tokens(a.catalog.Ambient), false)
 	default:
-		a.Local, a.Unknown, a.Fetches = false, true, first.Is("fetch", "move")
+		a.Local, a.Fetches = false, first.Is("fetch", "move")
+		a.reshape(tokens)
 	}
 }
 
