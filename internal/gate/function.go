@@ -64,6 +64,10 @@ func (k *Keeper) plpgsqlPoints(function *footprint.Function, tokens []sqltext.To
 		if !starts || !k.runsSQL(tokens[i:]) && (!function.Deferred || !token.Is("return")) {
 			continue
 		}
+		// A pause would take the transaction's snapshot, which LOCK is placed to come before.
+		if token.Is("lock") && sqltext.Has(tokens, "isolation", "chain") {
+			continue
+		}
 		form := "IF %s THEN END IF; "
 		switch {
 		case !begun:

@@ -26,6 +26,7 @@ type Kind byte
 const (
 	Point    Kind = 'p' // the Ath row written or function statement reached; 0 is Start
 	Row      Kind = 'r' // row B, in stored order, of relation A
+	Upgrade  Kind = 'u' // the same, but only when more than a shared lock is wanted
 	Table    Kind = 't' // relation A in lock mode B
 	Advisory Kind = 'a' // the classid, objid and objsubid of an advisory lock
 )
@@ -41,7 +42,7 @@ func (g Gate) suits(s *footprint.Statement) bool {
 	return g.Kind == Point || g.Kind == Advisory && !s.Tries || g.Kind != Advisory && !s.Skips
 }
 
-var arity = map[Kind]int{Point: 1, Row: 2, Table: 2, Advisory: 3}
+var arity = map[Kind]int{Point: 1, Row: 2, Upgrade: 2, Table: 2, Advisory: 3}
 
 func (g Gate) String() string {
 	if g.Kind == 0 {
@@ -51,7 +52,7 @@ func (g Gate) String() string {
 	return strings.Join(parts[:arity[g.Kind]], ".")
 }
 
-var syntax = regexp.MustCompile(`^[prta]\d{1,10}(\.\d{1,10})*$`)
+var syntax = regexp.MustCompile(`^[pruta]\d{1,10}(\.\d{1,10})*$`)
 
 // Parse reads what String wrote.
 func Parse(text string) (Gate, bool) {

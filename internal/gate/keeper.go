@@ -64,11 +64,11 @@ func (k *Keeper) lock(g Gate, pid uint32) string {
 		return fmt.Sprintf("SELECT WHERE pg_try_advisory_xact_lock('%d'::int8)", g.A<<32|g.B)
 	case g.Kind == Advisory:
 		return fmt.Sprintf("SELECT WHERE pg_try_advisory_xact_lock('%d'::int4, '%d'::int4)", int32(g.A), int32(g.B))
-	case table == nil || g.Kind == Row && (table.Kind != "r" || g.B < 1):
+	case table == nil || g.Kind != Table && (table.Kind != "r" || g.B < 1):
 		return ""
-	case g.Kind == Row:
-		return fmt.Sprintf("SET LOCAL lock_timeout = 1; SELECT FROM ONLY %[1]s WHERE ctid = (SELECT ctid FROM ONLY %[1]s ORDER BY ctid OFFSET %d LIMIT 1) FOR NO KEY UPDATE SKIP LOCKED",
-			table.Qualified, g.B-1)
+	case g.Kind != Table:
+		return fmt.Sprintf("SET LOCAL lock_timeout = 1; SELECT FROM ONLY %[1]s WHERE ctid = (SELECT ctid FROM ONLY %[1]s ORDER BY ctid OFFSET %d LIMIT 1) FOR %s SKIP LOCKED",
+			table.Qualified, g.B-1, map[Kind]string{Row: "NO KEY UPDATE", Upgrade: "SHARE"}[g.Kind])
 	case g.B < int64(len(tableModes)) && (table.Kind == "r" || table.Kind == "p"):
 		return fmt.Sprintf("LOCK TABLE ONLY %s IN %s MODE NOWAIT; SELECT", table.Qualified, tableModes[g.B].gate)
 	}
@@ -95,6 +95,8 @@ func (k *Keeper) Where(ctx context.Context, g Gate, pid uint32) (string, error) 
 	switch g.Kind {
 	case Row:
 		return fmt.Sprintf("as it locks row %d of %s", g.B, k.table(g.A).Name), nil
+	case Upgrade:
+		return fmt.Sprintf("as it takes row %d of %s for itself", g.B, k.table(g.A).Name), nil
 	case Table:
 		return "as it locks the table " + k.table(g.A).Name, nil
 	case Advisory:
@@ -143,7 +145,11 @@ func (k *Keeper) Held(ctx context.Context, s *footprint.Statement, pid uint32) (
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, sample(locked)...)
+		for _, g := range sample(locked) {
+			if rows = append(rows, g); s.Shares && slices.Contains(s.Written, table) {
+				rows = append(rows, Gate{Kind: Upgrade, A: g.A, B: g.B})
+			}
+		}
 	}
 	return slices.DeleteFunc(append(sample(named), rows...), func(g Gate) bool { return !g.suits(s) || k.lock(g, pid) == "" }), nil
 }

@@ -44,7 +44,8 @@ CREATE FUNCTION racedemo_pause.start() RETURNS boolean LANGUAGE sql SET lock_tim
   SELECT pg_advisory_lock_shared(%[1]d, pg_backend_pid());
   SELECT NOT pg_advisory_unlock_shared(%[1]d, pg_backend_pid())
 $$;
-CREATE FUNCTION racedemo_pause.nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'`, pointKey, siteKey)
+CREATE FUNCTION racedemo_pause.nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA racedemo_pause TO PUBLIC`, pointKey, siteKey)
 
 // Equipped reports whether s has all its pause points.
 func (k *Keeper) Equipped(s *footprint.Statement) bool {
