@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,9 +116,13 @@ func (g Grader) try(ctx context.Context, grade *Grade, a answer) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, g.Timeout,
 		worker.Unsure(fmt.Sprintf("time ran out after %s; --timeout allows more", g.Timeout)))
 	defer cancel()
-	for i, size := range a.exercise.Sizes {
+	sizes := a.exercise.Sizes
+	if !slices.Contains(a.strategy.Sessions[0].Retry, worker.Deadlock) {
+		sizes = slices.Concat(sizes, a.exercise.DeadlockSizes)
+	}
+	for i, size := range sizes {
 		if g.Progress != nil {
-			g.Progress(fmt.Sprintf("%s: size %d of %d", grade.File, i+1, len(a.exercise.Sizes)))
+			g.Progress(fmt.Sprintf("%s: size %d of %d", grade.File, i+1, len(sizes)))
 		}
 		report, err := g.run(ctx, a, size)
 		if err != nil && ctx.Err() != nil {

@@ -48,7 +48,9 @@ type Exercise struct {
 	Difficulty Difficulty
 	// Sizes are what an answer must hold at. The first is the file's own.
 	Sizes []Size
-	Hints []string
+	// DeadlockSizes only look for deadlocks, so an answer that retries those is spared them.
+	DeadlockSizes []Size
+	Hints         []string
 }
 
 // Size is a number of workers with some params changed.

@@ -96,7 +96,9 @@ func All() []Exercise {
 		},
 		{
 			Name: "two-wallets", Skill: Race, Difficulty: Hard,
-			Sizes: []Size{{2, "", all}, {2, "senders=1 start_balance=50", all}, {2, "senders=1 start_balance=60", all}, {1, "amount=101", all}, {3, "", 500}, {4, "senders=1 amount=33", 60}},
+			Sizes: []Size{{2, "", all}, {2, "senders=1 start_balance=50", all}, {2, "senders=1 start_balance=60", all}, {1, "amount=101", all}, {4, "senders=1 amount=33", 60}},
+			// A third payment can reorder the rows between two that lock them alike.
+			DeadlockSizes: []Size{{3, "", 500}},
 			Hints: []string{
 				"An UPDATE locks its row too. List the locks that each payment takes, in order.",
 				"Two workers cannot wait for each other if both take their locks in the same order.",
