@@ -125,10 +125,7 @@ func (a *analysis) changeRows(r *Relation, c change, rekeys bool) {
 	a.compound = a.compound || slices.ContainsFunc(a.Written, func(other *Relation) bool { return other != r && other.Kind != "S" })
 	a.writes, a.Written = true, include(a.Written, r)
 	a.commitChanges.Set(committed(r.Position))
-	was := a.filling
-	a.filling = true
-	a.scan(sqltext.Tokens(r.OnWrite), false)
-	a.filling = was
+	a.whileFilling(true, func() { a.scan(sqltext.Tokens(r.OnWrite), false) })
 	if c&(inserts|updates) != 0 {
 		for _, sequence := range r.Sequences {
 			a.useSequence(a.catalog.byOID[sequence])
@@ -191,10 +188,17 @@ func (a *analysis) call(f *Function) {
 	if f.Volatile && slices.ContainsFunc(body, a.catalog.RunsSQL) {
 		a.Functions = append(a.Functions, f)
 	}
-	defer func(was bool) { a.filling = was }(a.filling)
-	a.filling = false
-	a.scan(sqltext.Tokens(f.Header), false)
-	a.scan(body, true)
+	a.whileFilling(false, func() {
+		a.scan(sqltext.Tokens(f.Header), false)
+		a.scan(body, true)
+	})
+}
+
+func (a *analysis) whileFilling(filling bool, scan func()) {
+	was := a.filling
+	a.filling = filling
+	scan()
+	a.filling = was
 }
 
 func include(relations []*Relation, r *Relation) []*Relation {

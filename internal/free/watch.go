@@ -1,10 +1,10 @@
 package free
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"racedemo/internal/footprint"
@@ -26,6 +26,7 @@ var errStuck = errors.New("the workers are stuck")
 func (r *run) watch(ctx context.Context, done <-chan struct{}) error {
 	ticker := time.NewTicker(watchEvery)
 	defer ticker.Stop()
+	timed := sync.OnceValues(func() (bool, error) { return r.timed(ctx) }) // it reads the whole schema
 	ended, quietSince := int64(0), time.Now()
 	var previous stage.Waits
 	for {
@@ -56,7 +57,7 @@ func (r *run) watch(ctx context.Context, done <-chan struct{}) error {
 		}
 		steady := previous != nil && previous.Equal(waits) && len(waits)+polling > 0
 		if previous = waits; steady && (polling == 0 || time.Since(quietSince) > futileFor) {
-			if passing, err := r.passing(ctx, waits); err != nil {
+			if passing, err := r.passing(ctx, waits, timed); err != nil {
 				return err
 			} else if !passing {
 				return r.stuck(waits)
@@ -68,20 +69,31 @@ func (r *run) watch(ctx context.Context, done <-chan struct{}) error {
 
 // passing reports whether the waits may yet end by themselves: through a lock or
 // statement timeout, or because they are for a process of the server's own.
-func (r *run) passing(ctx context.Context, waits stage.Waits) (bool, error) {
+func (r *run) passing(ctx context.Context, waits stage.Waits, timed func() (bool, error)) (bool, error) {
 	own := r.stage.Conn.ExecParams(ctx, "SELECT pid FROM pg_stat_activity WHERE usesysid IS NULL", nil, nil, nil, nil).Read()
 	for _, blockers := range waits {
 		if slices.ContainsFunc(own.Rows, func(row [][]byte) bool { return slices.Contains(blockers, stage.PID(string(row[0]))) }) {
 			return true, nil
 		}
 	}
+	if own.Err != nil {
+		return false, own.Err
+	}
+	return timed()
+}
+
+// timed reports whether any worker sets a lock or statement timeout.
+func (r *run) timed(ctx context.Context) (bool, error) {
 	catalog, err := footprint.Load(ctx, r.stage.Conn, r.stage.Isolation.SQL())
-	for number := 1; err == nil && number <= r.stage.Workers; number++ {
+	if err != nil {
+		return false, err
+	}
+	for number := 1; number <= r.stage.Workers; number++ {
 		if slices.ContainsFunc(r.stage.Crew.Describe(number).Sources, func(sql string) bool { return catalog.Analyse(sql).Timed }) {
 			return true, nil
 		}
 	}
-	return false, cmp.Or(own.Err, err)
+	return false, nil
 }
 
 // look sorts the busy workers into those that wait, those that poll, and any that are moving.

@@ -11,13 +11,15 @@ import (
 // withPoints puts a pause before each part of a function's body that can run SQL.
 func (k *Keeper) withPoints(function *footprint.Function) string {
 	tokens := sqltext.Tokens(function.Body)
-	find, tail := k.plpgsqlPoints, ""
+	var points []point
 	if function.Language == "sql" {
-		find = k.sqlPoints
+		points = k.sqlPoints(tokens)
+	} else {
+		points = k.plpgsqlPoints(tokens, function.Deferred)
 	}
 	var out strings.Builder
-	copied := 0
-	for _, p := range find(function, tokens) {
+	copied, tail := 0, ""
+	for _, p := range points {
 		out.WriteString(function.Body[copied:p.offset])
 		fmt.Fprintf(&out, p.form, k.site(fmt.Sprintf("in %s(), before %s", function.Name, opening(function.Body[p.offset:]))))
 		copied, tail = p.offset, p.tail
@@ -32,7 +34,7 @@ type point struct {
 	tail   string // closes what the form opens
 }
 
-func (k *Keeper) sqlPoints(_ *footprint.Function, tokens []sqltext.Token) []point {
+func (k *Keeper) sqlPoints(tokens []sqltext.Token) []point {
 	var points []point
 	// A body that is stored parsed comes with the function's options before it.
 	parsed := len(tokens) > 0 && tokens[0].Is("returns", "language")
@@ -52,7 +54,7 @@ func (k *Keeper) sqlPoints(_ *footprint.Function, tokens []sqltext.Token) []poin
 }
 
 // plpgsqlPoints uses forms that leave FOUND and ROW_COUNT as they were.
-func (k *Keeper) plpgsqlPoints(function *footprint.Function, tokens []sqltext.Token) []point {
+func (k *Keeper) plpgsqlPoints(tokens []sqltext.Token, deferred bool) []point {
 	var points []point
 	merging, begun := false, false
 	for i := 1; i < len(tokens); i++ {
@@ -61,7 +63,7 @@ func (k *Keeper) plpgsqlPoints(function *footprint.Function, tokens []sqltext.To
 		begun = (begun || before.Is("begin")) && !before.Is("declare")
 		starts := before.Is(";", "begin", "loop", "declare") || before.Is("then", "else") && !merging && !inExpression(tokens[:i])
 		// Only the commit follows a deferred trigger, so others can act after its last read nowhere else.
-		if !starts || !k.runsSQL(tokens[i:]) && (!function.Deferred || !token.Is("return")) {
+		if !starts || !k.runsSQL(tokens[i:]) && (!deferred || !token.Is("return")) {
 			continue
 		}
 		// A pause would take the transaction's snapshot, which LOCK is placed to come before.

@@ -25,7 +25,6 @@ const (
 	maxStatements    = 5_000_000
 	maxStrategies    = 100
 	maxSessions      = 1000 // of one strategy
-
 )
 
 // MaxWorkers is the most workers that a race can have.

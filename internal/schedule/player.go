@@ -57,7 +57,7 @@ type player struct {
 func (p *player) announce(step worker.Step, catalog *footprint.Catalog) {
 	statement := catalog.Analyse(step.Source)
 	if statement.Declares || statement.Fetches {
-		names := slices.DeleteFunc(sqltext.Tokens(step.Source), func(t sqltext.Token) bool { return t.Is(";") })
+		names := slices.Concat(sqltext.Statements(step.Source)...)
 		if statement.Declares && len(names) > 1 {
 			p.cursors[names[1].Value()] = step.Source
 		} else if declared, ok := p.cursors[names[len(names)-1].Value()]; ok {

@@ -36,23 +36,26 @@ func (w *walker) noticeParts(answer schedule.Answer) error {
 	if w.workers == 1 {
 		return nil
 	}
-	pause := func(g gate.Gate) *twist { return w.twist(schedule.Mark{Worker: answer.Worker, Gate: g}, answer.Index) }
 	// A statement that waits for a lock is already tried with the holder's commit after its snapshot.
 	if answer.Statement.Impatient() && len(answer.Statement.Read) > 0 {
-		pause(gate.Start)
+		w.pause(answer, gate.Start)
 	}
 	if answer.Statement.LocksRowByRow() { // the points between its rows are all that it has
 		for row := int64(1); row < answer.RowCount; row = gate.After(row) {
-			pause(gate.Gate{Kind: gate.Point, A: row})
+			w.pause(answer, gate.Gate{Kind: gate.Point, A: row})
 		}
 		if answer.RowCount > gate.Every { // another may go through the rows from the far end
-			pause(gate.Gate{Kind: gate.Point, A: answer.RowCount - 1})
+			w.pause(answer, gate.Gate{Kind: gate.Point, A: answer.RowCount - 1})
 		}
 		return nil
 	}
 	if answer.Statement.HasParts(answer.RowCount) {
-		pause(gate.Gate{Kind: gate.Point, A: 1}).leads = true
+		w.pause(answer, gate.Gate{Kind: gate.Point, A: 1}).leads = true
 	}
+	return w.noticeLocks(answer)
+}
+
+func (w *walker) noticeLocks(answer schedule.Answer) error {
 	key := probe{seed: w.job.plan.seed, worker: answer.Worker, index: answer.Index, shape: answer.Statement.Shape, rows: answer.RowCount}
 	for other := 1; other <= w.workers; other++ {
 		if w.run.Position(other).State == schedule.Done {
@@ -70,10 +73,14 @@ func (w *walker) noticeParts(answer schedule.Answer) error {
 	// One lock has no order, unless the statement goes on to write a new row.
 	if len(gates) > 1 || len(answer.Statement.Written) > 0 {
 		for _, g := range gates {
-			pause(g).shared = answer.Statement.Shares && g.Kind != gate.Table
+			w.pause(answer, g).shared = answer.Statement.Shares && g.Kind != gate.Table
 		}
 	}
 	return err
+}
+
+func (w *walker) pause(answer schedule.Answer, g gate.Gate) *twist {
+	return w.twist(schedule.Mark{Worker: answer.Worker, Gate: g}, answer.Index)
 }
 
 func (w *walker) twist(mark schedule.Mark, index int) *twist {
