@@ -15,50 +15,51 @@ linters:
           list-mode: lax
           files: ["**/internal/engine/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}]
-          allow: [racedemo/db, racedemo/internal/result, racedemo/internal/race, racedemo/internal/expr,
-            racedemo/internal/sqltext, racedemo/internal/stage, racedemo/internal/worker,
-            racedemo/internal/session, racedemo/internal/program, racedemo/internal/free,
-            racedemo/internal/search, racedemo/internal/schedule]
-        pacers:
+          allow: [racedemo/internal/engine, racedemo/internal/explore, racedemo/internal/load,
+            racedemo/internal/workers, racedemo/internal/testbed, racedemo/db, racedemo/internal/syntax,
+            racedemo/internal/result]
+        explore:
           list-mode: lax
-          files: ["**/{internal/free,internal/search,internal/schedule,internal/gate,internal/footprint}/**", "!$test", "!**/*test/*"]
+          files: ["**/internal/explore/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}]
-          allow: [racedemo/db, racedemo/internal/result, racedemo/internal/race, racedemo/internal/expr,
-            racedemo/internal/sqltext, racedemo/internal/stage, racedemo/internal/worker,
-            racedemo/internal/schedule, racedemo/internal/gate, racedemo/internal/footprint]
-        crews:
+          allow: [racedemo/internal/explore, racedemo/internal/testbed, racedemo/db, racedemo/internal/syntax,
+            racedemo/internal/result]
+        load:
           list-mode: lax
-          files: ["**/{internal/session,internal/program,internal/proxy}/**", "!$test", "!**/*test/*"]
+          files: ["**/internal/load/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}]
-          allow: [racedemo/db, racedemo/internal/result, racedemo/internal/race, racedemo/internal/expr,
-            racedemo/internal/sqltext, racedemo/internal/stage, racedemo/internal/worker,
-            racedemo/internal/proxy]
-        ground:
+          allow: [racedemo/internal/testbed, racedemo/db, racedemo/internal/syntax, racedemo/internal/result]
+        workers:
           list-mode: lax
-          files: ["**/{internal/stage,internal/worker}/**", "!$test", "!**/*test/*"]
+          files: ["**/internal/workers/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}]
-          allow: [racedemo/db, racedemo/internal/result, racedemo/internal/race, racedemo/internal/expr,
-            racedemo/internal/sqltext, racedemo/internal/stage, racedemo/internal/worker]
-        servers:
+          allow: [racedemo/internal/workers, racedemo/internal/testbed, racedemo/db, racedemo/internal/syntax,
+            racedemo/internal/result]
+        testbed:
+          list-mode: lax
+          files: ["**/internal/testbed/**", "!$test", "!**/*test/*"]
+          deny: [{pkg: racedemo}]
+          allow: [racedemo/internal/testbed, racedemo/db, racedemo/internal/syntax, racedemo/internal/result]
+        db:
           list-mode: lax
           files: ["**/db/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}]
           allow: [racedemo/db]
-        drawing:
+        report:
           list-mode: lax
-          files: ["**/{internal/render,internal/page,internal/view}/**", "!$test", "!**/*test/*"]
+          files: ["**/internal/report/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}, {pkg: github.com/jackc}]
-          allow: [racedemo/internal/result, racedemo/internal/view]
-        text:
+          allow: [racedemo/internal/report, racedemo/internal/result]
+        syntax:
           list-mode: lax
-          files: ["**/{internal/race,internal/expr,internal/sqltext,scenarios}/**", "!$test", "!**/*test/*"]
+          files: ["**/{internal/syntax,scenarios}/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}, {pkg: github.com/jackc}]
-          allow: [racedemo/internal/result, racedemo/internal/race, racedemo/internal/expr,
-            racedemo/internal/sqltext, racedemo$]
-        data:
+          allow: [racedemo/internal/syntax, racedemo/internal/result, racedemo$]
+        result:
           list-mode: lax
           files: ["**/internal/result/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}, {pkg: github.com/jackc}]
+          allow: [racedemo/internal/result]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -25,7 +25,7 @@ test: ## Run the tests, on a private PostgreSQL
 	$(TEST) ./...
 
 test-browser: ## Test the HTML page (needs Chromium)
-	$(TEST) -tags browser ./internal/page
+	$(TEST) -tags browser ./internal/report/page
 
 test-php: ## Test the Eloquent example (needs php, php-pgsql, php-illuminate-database)
 	$(TEST) -tags php ./examples/...
@@ -44,7 +44,7 @@ $(LINT):
 	mv bin/golangci-lint $@
 
 bench: build ## Time racedemo beside PostgreSQL's own tools (needs pg_config and isolationtester)
-	go test -tags speed -run '^$$' -bench . -benchtime 1x ./internal/speed
+	go test -tags speed -run '^$$' -bench . -benchtime 1x ./cmd/racedemo/speed
 
 dist: build ## Build archives for Linux, macOS and Windows in dist/
 	rm -rf dist

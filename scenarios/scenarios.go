@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"racedemo"
-	"racedemo/internal/race"
+	"racedemo/internal/syntax/race"
 )
 
 //go:embed *.sql

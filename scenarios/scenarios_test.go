@@ -12,7 +12,7 @@ import (
 
 	"racedemo/db/dbtest"
 	"racedemo/internal/engine"
-	"racedemo/internal/race"
+	"racedemo/internal/syntax/race"
 	"racedemo/internal/result"
 	"racedemo/scenarios"
 )

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"racedemo/db"
-	"racedemo/internal/view"
+	"racedemo/internal/report/view"
 )
 
 func cacheCommand(t *terminal) *cobra.Command {

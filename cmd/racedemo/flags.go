@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"racedemo/internal/engine"
-	"racedemo/internal/program"
-	"racedemo/internal/race"
 	"racedemo/internal/result"
+	"racedemo/internal/syntax/race"
+	"racedemo/internal/workers/program"
 )
 
 // flags holds the options that commands share.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"racedemo/internal/listing"
-	"racedemo/internal/render"
+	"racedemo/internal/features/listing"
+	"racedemo/internal/report/render"
 	"racedemo/scenarios"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"racedemo/internal/render"
+	"racedemo/internal/report/render"
 )
 
 // status is an exit code. As an error it has nothing left to say.

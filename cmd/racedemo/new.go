@@ -6,8 +6,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"racedemo/internal/starter"
-	"racedemo/internal/view"
+	"racedemo/internal/features/starter"
+	"racedemo/internal/report/view"
 )
 
 func newCommand(t *terminal) *cobra.Command {

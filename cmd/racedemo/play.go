@@ -10,10 +10,10 @@ import (
 
 	"racedemo/db"
 	"racedemo/internal/engine"
-	"racedemo/internal/play"
+	"racedemo/internal/features/play"
+	"racedemo/internal/features/screen"
+	"racedemo/internal/report/view"
 	"racedemo/internal/result"
-	"racedemo/internal/screen"
-	"racedemo/internal/view"
 )
 
 func liveCommands(t *terminal) []*cobra.Command {

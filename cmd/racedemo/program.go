@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"racedemo/internal/program"
+	"racedemo/internal/workers/program"
 )
 
 // programHelp ends the help of the commands that can race a program.

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"racedemo/db"
-	"racedemo/internal/locks"
+	"racedemo/internal/features/locks"
 	"racedemo/internal/result"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"racedemo/internal/race"
+	"racedemo/internal/syntax/race"
 	"racedemo/scenarios"
 )
 

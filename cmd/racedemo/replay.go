@@ -10,9 +10,9 @@ import (
 	"golang.org/x/term"
 
 	"racedemo/internal/engine"
-	"racedemo/internal/render"
+	"racedemo/internal/explore/schedule"
+	"racedemo/internal/report/render"
 	"racedemo/internal/result"
-	"racedemo/internal/schedule"
 )
 
 func replayCommand(t *terminal) *cobra.Command {

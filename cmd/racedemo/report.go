@@ -10,10 +10,10 @@ import (
 
 	"racedemo/db"
 	"racedemo/internal/engine"
-	"racedemo/internal/page"
-	"racedemo/internal/race"
-	"racedemo/internal/render"
+	"racedemo/internal/report/page"
+	"racedemo/internal/report/render"
 	"racedemo/internal/result"
+	"racedemo/internal/syntax/race"
 )
 
 // job checks what the flags ask of a race, after adjust has had its say.

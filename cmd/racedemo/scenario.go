@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"racedemo/internal/engine"
-	"racedemo/internal/race"
 	"racedemo/internal/result"
+	"racedemo/internal/syntax/race"
 	"racedemo/scenarios"
 )
 

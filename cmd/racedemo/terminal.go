@@ -7,7 +7,7 @@ import (
 	"github.com/mattn/go-colorable"
 	"golang.org/x/term"
 
-	"racedemo/internal/render"
+	"racedemo/internal/report/render"
 )
 
 // terminal is where commands read and write, and what can be shown there.

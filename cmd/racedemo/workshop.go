@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"racedemo/db"
-	"racedemo/internal/render"
+	"racedemo/internal/features/workshop"
+	"racedemo/internal/report/render"
+	"racedemo/internal/report/view"
 	"racedemo/internal/result"
-	"racedemo/internal/view"
-	"racedemo/internal/workshop"
 	"racedemo/scenarios/exercises"
 )
 

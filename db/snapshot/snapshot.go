@@ -64,8 +64,8 @@ func Take(ctx context.Context, conn *pgconn.PgConn) (*Snapshot, error) {
 	if _, err := fmt.Sscanf(conn.ParameterStatus("server_version"), "%d", &s.version); err != nil {
 		return nil, fmt.Errorf("cannot read the server's version: %w", err)
 	}
-	for _, stage := range []func(context.Context) error{s.prepareServer, s.list, s.save, s.settle, s.AcceptSchema} {
-		if err := stage(ctx); err != nil {
+	for _, testbed := range []func(context.Context) error{s.prepareServer, s.list, s.save, s.settle, s.AcceptSchema} {
+		if err := testbed(ctx); err != nil {
 			return nil, fmt.Errorf("cannot save the starting state: %w", err)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"racedemo/db"
-	"racedemo/internal/free"
+	"racedemo/internal/load"
 	"racedemo/internal/result"
-	"racedemo/internal/stage"
+	"racedemo/internal/testbed"
 )
 
 // DefaultSeed is the seed of check and replay when none is given.
@@ -33,8 +33,8 @@ func (j *Job) notes(server *db.Server, results []result.Result) []string {
 		if found.Load == nil {
 			continue
 		}
-		if j.Mode == result.Run && found.Deadlocks > 0 && server.DeadlockTimeout(free.DeadlockTimeout) == free.DeadlockTimeout {
-			note(fmt.Sprintf("deadlock_timeout is shortened to %s here. By default each deadlock stalls its workers for 1s.", free.DeadlockTimeout))
+		if j.Mode == result.Run && found.Deadlocks > 0 && server.DeadlockTimeout(load.DeadlockTimeout) == load.DeadlockTimeout {
+			note(fmt.Sprintf("deadlock_timeout is shortened to %s here. By default each deadlock stalls its workers for 1s.", load.DeadlockTimeout))
 		}
 	}
 	for _, strategy := range j.File.Strategies {
@@ -68,7 +68,7 @@ func (j *Job) next(results []result.Result) string {
 }
 
 // replayCommand leaves out the server, whose address may hold a password.
-func (j *Job) replayCommand(trial stage.Trial, timeline *result.Timeline) string {
+func (j *Job) replayCommand(trial testbed.Trial, timeline *result.Timeline) string {
 	words := []string{"replay", j.File.Name}
 	if len(j.File.Strategies) > 1 {
 		words = append(words, "--strategy", trial.Strategy.Name)

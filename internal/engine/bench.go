@@ -7,31 +7,31 @@ import (
 	"slices"
 	"time"
 
-	"racedemo/internal/free"
-	"racedemo/internal/race"
+	"racedemo/internal/explore/schedule"
+	"racedemo/internal/explore/search"
+	"racedemo/internal/load"
 	"racedemo/internal/result"
-	"racedemo/internal/schedule"
-	"racedemo/internal/search"
-	"racedemo/internal/stage"
-	"racedemo/internal/worker"
+	"racedemo/internal/syntax/race"
+	"racedemo/internal/testbed"
+	"racedemo/internal/testbed/worker"
 )
 
-// glance is how long a bench spends searching a strategy's schedules.
-const glance = 2 * time.Second
+// quickSearch is how long a bench spends searching a strategy's schedules.
+const quickSearch = 2 * time.Second
 
 // bench measures a trial. The load alone cannot give the verdict. With a stock
 // that never runs out, naive code never oversells, so a short search has a say.
 // And a rule such as "one row for each worker" fails only because sessions are
 // repeated, so a violation counts only if one connection alone does not cause it.
-func (j *Job) bench(ctx context.Context, trial stage.Trial) (result.Result, error) {
-	options := free.Options{Seed: j.Seed, Duration: j.Duration, Progress: func(ended int) {
+func (j *Job) bench(ctx context.Context, trial testbed.Trial) (result.Result, error) {
+	options := load.Options{Seed: j.Seed, Duration: j.Duration, Progress: func(ended int) {
 		j.progress(trial, fmt.Sprintf("%d workers, %d sessions", trial.Workers, ended))
 	}}
-	found, err := free.Run(ctx, trial, options)
+	found, err := load.Run(ctx, trial, options)
 	if err != nil {
 		return found, err
 	}
-	searched, err := j.glance(ctx, trial)
+	searched, err := j.quickSearch(ctx, trial)
 	if err != nil || searched.Verdict == result.Broken {
 		found.Verdict, found.Reason, found.Violations = result.Broken, searched.Reason, searched.Violations
 		return found, err
@@ -39,8 +39,8 @@ func (j *Job) bench(ctx context.Context, trial stage.Trial) (result.Result, erro
 	if found.Verdict != result.Broken || found.Speed == nil {
 		return found, nil
 	}
-	options.Seats, options.Sessions = 1, min(found.Sessions, 2*trial.Workers)
-	alone, err := free.Run(ctx, trial, options)
+	options.Slots, options.Sessions = 1, min(found.Sessions, 2*trial.Workers)
+	alone, err := load.Run(ctx, trial, options)
 	found.Violations = slices.DeleteFunc(found.Violations, func(v result.Violation) bool {
 		return slices.ContainsFunc(alone.Violations, func(same result.Violation) bool { return same.Kind == v.Kind && same.Text == v.Text })
 	})
@@ -50,10 +50,10 @@ func (j *Job) bench(ctx context.Context, trial stage.Trial) (result.Result, erro
 	return found, err
 }
 
-// glance searches a strategy at its @check size, once for a whole sweep.
-func (j *Job) glance(ctx context.Context, trial stage.Trial) (result.Result, error) {
-	key := glanced{trial.Strategy, trial.Isolation}
-	if found, ok := j.glances[key]; ok {
+// quickSearch searches a strategy at its @check size, once for a whole sweep.
+func (j *Job) quickSearch(ctx context.Context, trial testbed.Trial) (result.Result, error) {
+	key := quickSearchKey{trial.Strategy, trial.Isolation}
+	if found, ok := j.quickSearches[key]; ok {
 		return found, nil
 	}
 	var err error
@@ -61,16 +61,16 @@ func (j *Job) glance(ctx context.Context, trial stage.Trial) (result.Result, err
 		return result.Result{}, err
 	}
 	maps.Copy(trial.Params, j.File.Check.Params) // --set counts, except where it would undo the small size
-	trial.Workers, trial.Hire = min(j.checkWorkers(trial.Strategy), schedule.MaxWorkers), sessions(false)
-	ctx, cancel := context.WithTimeoutCause(ctx, glance, worker.Unsure("the glance is over"))
+	trial.Workers, trial.NewGroup = min(j.checkWorkers(trial.Strategy), schedule.MaxWorkers), sessions(false)
+	ctx, cancel := context.WithTimeoutCause(ctx, quickSearch, worker.Unsure("the glance is over"))
 	defer cancel()
-	found, err := search.Search(ctx, trial, search.Options{Seed: DefaultSeed, Lanes: lanes()})
+	found, err := search.Search(ctx, trial, search.Options{Seed: DefaultSeed, Databases: databases()})
 	found.Reason = fmt.Sprintf("a search at the size that check uses (workers=%d), not by the load", trial.Workers)
-	j.glances[key] = found
+	j.quickSearches[key] = found
 	return found, err
 }
 
-type glanced struct {
+type quickSearchKey struct {
 	strategy  *race.Strategy
 	isolation result.Isolation
 }

@@ -7,18 +7,18 @@ import (
 	"time"
 
 	"racedemo/db"
-	"racedemo/internal/free"
+	"racedemo/internal/explore/schedule"
+	"racedemo/internal/explore/search"
+	"racedemo/internal/load"
 	"racedemo/internal/result"
-	"racedemo/internal/schedule"
-	"racedemo/internal/search"
-	"racedemo/internal/stage"
-	"racedemo/internal/worker"
+	"racedemo/internal/testbed"
+	"racedemo/internal/testbed/worker"
 )
 
-// polish is how many schedules a search may spend on making a failure simpler.
-const polish = 200
+// simplify is how many schedules a search may spend on making a failure simpler.
+const simplify = 200
 
-func lanes() int { return min(runtime.GOMAXPROCS(0), 4) }
+func databases() int { return min(runtime.GOMAXPROCS(0), 4) }
 
 // Run carries the job out.
 func (j *Job) Run(ctx context.Context, server *db.Server) (result.Report, error) {
@@ -37,7 +37,7 @@ func (j *Job) Run(ctx context.Context, server *db.Server) (result.Report, error)
 	return report, nil
 }
 
-func (j *Job) try(ctx context.Context, trial stage.Trial) (result.Result, error) {
+func (j *Job) try(ctx context.Context, trial testbed.Trial) (result.Result, error) {
 	if j.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, j.Timeout+j.Duration,
@@ -53,10 +53,10 @@ func (j *Job) try(ctx context.Context, trial stage.Trial) (result.Result, error)
 	return j.Label(trial, found), err
 }
 
-func (j *Job) measure(ctx context.Context, trial stage.Trial) (found result.Result, err error) {
+func (j *Job) measure(ctx context.Context, trial testbed.Trial) (found result.Result, err error) {
 	switch j.Mode {
 	case result.Run:
-		found, err = free.Run(ctx, trial, free.Options{Seed: j.Seed, Progress: func(ended int) {
+		found, err = load.Run(ctx, trial, load.Options{Seed: j.Seed, Progress: func(ended int) {
 			j.progress(trial, fmt.Sprintf("%d of %d workers done", ended, trial.Workers))
 		}})
 	case result.Check:
@@ -70,7 +70,7 @@ func (j *Job) measure(ctx context.Context, trial stage.Trial) (found result.Resu
 }
 
 // Label says which trial a result belongs to, and how to replay its timeline.
-func (j *Job) Label(trial stage.Trial, found result.Result) result.Result {
+func (j *Job) Label(trial testbed.Trial, found result.Result) result.Result {
 	found.Strategy, found.About, found.Expect = trial.Strategy.Name, trial.Strategy.About, trial.Strategy.Expect
 	found.Isolation, found.Workers = trial.Isolation, trial.Workers
 	if found.Timeline != nil {
@@ -80,20 +80,20 @@ func (j *Job) Label(trial stage.Trial, found result.Result) result.Result {
 }
 
 // Search checks one trial.
-func (j *Job) Search(ctx context.Context, trial stage.Trial) (result.Result, error) {
-	options := search.Options{Seed: j.Seed, Lanes: lanes(), Polish: polish, Progress: func(done, left int) {
+func (j *Job) Search(ctx context.Context, trial testbed.Trial) (result.Result, error) {
+	options := search.Options{Seed: j.Seed, Databases: databases(), Simplify: simplify, Progress: func(done, left int) {
 		j.progress(trial, fmt.Sprintf("%d schedules run, at least %d to go", done, left))
 	}}
 	if j.racesProgram() {
-		options.Polish = programPolish
+		options.Simplify = programSimplify
 	}
 	if j.racesProgram() || j.Program.Prepare != "" {
-		options.Lanes = 1 // two copies of a program could share files, ports or caches
+		options.Databases = 1 // two copies of a program could share files, ports or caches
 	}
 	return search.Search(ctx, trial, options)
 }
 
-func (j *Job) replay(ctx context.Context, trial stage.Trial) (result.Result, error) {
+func (j *Job) replay(ctx context.Context, trial testbed.Trial) (result.Result, error) {
 	var found result.Result
 	runner, err := schedule.Open(ctx, trial)
 	if err == nil {
@@ -107,7 +107,7 @@ func (j *Job) replay(ctx context.Context, trial stage.Trial) (result.Result, err
 	return found, err
 }
 
-func (j *Job) progress(trial stage.Trial, text string) {
+func (j *Job) progress(trial testbed.Trial, text string) {
 	if j.Progress != nil {
 		j.Progress(trial.Strategy.Name + ": " + text)
 	}

@@ -6,15 +6,15 @@ import (
 	"errors"
 	"time"
 
-	"racedemo/internal/program"
-	"racedemo/internal/race"
 	"racedemo/internal/result"
-	"racedemo/internal/stage"
+	"racedemo/internal/syntax/race"
+	"racedemo/internal/testbed"
+	"racedemo/internal/workers/program"
 )
 
 const (
-	// programPolish is small because each schedule costs a start of every process.
-	programPolish = 4
+	// programSimplify is small because each schedule costs a start of every process.
+	programSimplify = 4
 	// programConnections leaves room for a pool, or for processes with several connections each.
 	programConnections = 150
 )
@@ -46,7 +46,7 @@ func (j *Job) adopt() error {
 }
 
 // perform carries out a trial with whatever programs the request names.
-func (j *Job) perform(ctx context.Context, trial stage.Trial) (result.Result, error) {
+func (j *Job) perform(ctx context.Context, trial testbed.Trial) (result.Result, error) {
 	p := program.New(program.Options{
 		Spec: j.Program, Stepped: j.stepped(), Patience: cmp.Or(j.Timeout, time.Minute) / 2,
 		Progress: func(text string) { j.progress(trial, text) },
@@ -55,7 +55,7 @@ func (j *Job) perform(ctx context.Context, trial stage.Trial) (result.Result, er
 		trial.Prepare = p.Migrate
 	}
 	if j.racesProgram() {
-		trial.Hire = p.Hire
+		trial.NewGroup = p.NewGroup
 	}
 	for {
 		if found, err := j.measure(ctx, trial); !errors.Is(err, program.ErrAgain) {

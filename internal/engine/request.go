@@ -10,22 +10,22 @@ import (
 	"time"
 
 	"racedemo/db"
-	"racedemo/internal/expr"
-	"racedemo/internal/program"
-	"racedemo/internal/race"
+	"racedemo/internal/explore/schedule"
 	"racedemo/internal/result"
-	"racedemo/internal/schedule"
-	"racedemo/internal/session"
-	"racedemo/internal/stage"
-	"racedemo/internal/worker"
+	"racedemo/internal/syntax/expr"
+	"racedemo/internal/syntax/race"
+	"racedemo/internal/testbed"
+	"racedemo/internal/testbed/worker"
+	"racedemo/internal/workers/program"
+	"racedemo/internal/workers/session"
 )
 
 // The numbers of workers.
 const (
 	runWorkers   = 50
 	benchWorkers = 8
-	// maxSeats keeps a large run from taking over a server. Further workers queue.
-	maxSeats = 150
+	// maxSlots keeps a large run from taking over a server. Further workers queue.
+	maxSlots = 150
 )
 
 // Request is what to do with a race. Lists left empty get their defaults.
@@ -48,16 +48,16 @@ type Request struct {
 // Job is a request that has been found sound. Making one needs no server.
 type Job struct {
 	Request
-	strategies []*race.Strategy
-	params     map[string]expr.Value
-	glances    map[glanced]result.Result
+	strategies    []*race.Strategy
+	params        map[string]expr.Value
+	quickSearches map[quickSearchKey]result.Result
 
 	programNotes []string
 }
 
 // New checks a request.
 func New(request Request) (*Job, error) {
-	j := &Job{Request: request, glances: map[glanced]result.Result{}}
+	j := &Job{Request: request, quickSearches: map[quickSearchKey]result.Result{}}
 	var err error
 	if j.strategies, err = j.File.Select(j.Strategies); err != nil {
 		return nil, err
@@ -156,20 +156,20 @@ func (j *Job) Connections() int {
 		most = max(most, slices.Max(j.workers(strategy)))
 	}
 	if j.stepped() {
-		return (most + 1) * lanes()
+		return (most + 1) * databases()
 	}
-	return min(most, maxSeats) + 1
+	return min(most, maxSlots) + 1
 }
 
 // Trials lists what the job runs, in the order of its report.
-func (j *Job) Trials(server *db.Server) []stage.Trial {
-	var trials []stage.Trial
+func (j *Job) Trials(server *db.Server) []testbed.Trial {
+	var trials []testbed.Trial
 	for _, strategy := range j.strategies {
 		for _, isolation := range j.Isolations {
 			for _, workers := range j.workers(strategy) {
-				trials = append(trials, stage.Trial{
+				trials = append(trials, testbed.Trial{
 					Server: server, Strategy: strategy, Params: j.params, Workers: workers, Isolation: isolation,
-					Hire: sessions(j.Mode == result.Bench),
+					NewGroup: sessions(j.Mode == result.Bench),
 				})
 			}
 		}
@@ -177,11 +177,11 @@ func (j *Job) Trials(server *db.Server) []stage.Trial {
 	return trials
 }
 
-// sessions hires the strategy's own sessions as the workers.
-func sessions(sustained bool) func(context.Context, *stage.Stage) (worker.Crew, error) {
-	return func(ctx context.Context, s *stage.Stage) (worker.Crew, error) {
+// sessions uses the strategy's own sessions as the workers.
+func sessions(sustained bool) func(context.Context, *testbed.Testbed) (worker.Group, error) {
+	return func(ctx context.Context, s *testbed.Testbed) (worker.Group, error) {
 		return session.Open(ctx, session.Options{
-			Sessions: s.Strategy.Sessions, Values: s.Values(), Seats: min(s.Workers, maxSeats), Connect: s.Connect, Sustained: sustained,
+			Sessions: s.Strategy.Sessions, Values: s.Values(), Slots: min(s.Workers, maxSlots), Connect: s.Connect, Sustained: sustained,
 		})
 	}
 }

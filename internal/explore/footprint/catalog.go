@@ -1,0 +1,116 @@
+package footprint
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"racedemo/internal/syntax/sqltext"
+)
+
+//go:embed catalog.sql
+var catalogQuery string
+
+// Catalog is what the analysis knows of a database's schema. It is for one goroutine.
+type Catalog struct {
+	// Relations is ordered by name, so that positions agree between databases
+	// built by the same setup.
+	Relations []*Relation
+	Functions []*Function
+	// Ambient names the functions that run with no mention in a statement:
+	// those behind operators, casts, aggregates and domains.
+	Ambient string
+	// TimeColumns names the columns that hold timestamps.
+	TimeColumns []string
+	// Isolation is the workers' default level.
+	Isolation string
+
+	byOID     map[uint32]*Relation
+	relations map[string][]*Relation
+	functions map[string][]*Function
+	analysed  map[string]*Statement
+	temporary map[string]bool // the names of workers' temporary tables, which no other worker sees
+}
+
+// Relation is a table, a view or a sequence.
+type Relation struct {
+	OID       uint32
+	Name      string
+	Qualified string // quoted, for use in SQL
+	Kind      string // as in pg_class.relkind
+	OnRead    string // SQL that runs when it is read: a view's query, policies
+	OnWrite   string // SQL that runs when it is written: defaults, checks, triggers, rules
+	// Rewrites is the SQL that may change columns which an update does not name:
+	// BEFORE triggers and generated columns.
+	Rewrites  string
+	Children  []uint32 // partitions and heirs
+	Sequences []uint32 // behind identity columns
+	Parents   []uint32 // what its foreign keys point at
+	Referrers []Referrer
+
+	Position int `json:"-"`
+}
+
+// Referrer is a foreign key, seen from the table that it points at.
+type Referrer struct {
+	Table              uint32
+	Columns            []string // of the table pointed at
+	OnUpdate, OnDelete bool     // whether that changes the referring rows
+}
+
+// Function is a function or procedure that is not built in or compiled.
+type Function struct {
+	OID      uint32
+	Name     string
+	Language string
+	Volatile bool
+	Deferred bool // it is a trigger that may run at the commit
+	Body     string
+	// Header is the SQL of its arguments' defaults, and the settings that it runs with.
+	Header string
+}
+
+// Load reads the schema. Isolation is the workers' default level.
+func Load(ctx context.Context, conn *pgconn.PgConn, isolation string) (*Catalog, error) {
+	answer := conn.ExecParams(ctx, catalogQuery, nil, nil, nil, nil).Read()
+	if answer.Err != nil {
+		return nil, answer.Err
+	}
+	c := &Catalog{
+		Isolation: isolation,
+		byOID:     map[uint32]*Relation{},
+		relations: map[string][]*Relation{},
+		functions: map[string][]*Function{},
+		analysed:  map[string]*Statement{},
+		temporary: map[string]bool{},
+	}
+	if err := json.Unmarshal(answer.Rows[0][0], c); err != nil {
+		return nil, err
+	}
+	for i, relation := range c.Relations {
+		relation.Position, c.byOID[relation.OID] = i, relation
+		c.relations[key(relation.Name)] = append(c.relations[key(relation.Name)], relation)
+	}
+	for _, function := range c.Functions {
+		c.functions[key(function.Name)] = append(c.functions[key(function.Name)], function)
+	}
+	return c, nil
+}
+
+// RunsSQL reports whether a token of a function's body can read or lock anything.
+func (c *Catalog) RunsSQL(token sqltext.Token) bool {
+	return token.Is("select", "perform", "insert", "update", "delete", "merge", "lock", "execute", "call", "commit", "truncate", "table") ||
+		token.Kind != sqltext.String && (c.functions[key(token.Value())] != nil || strings.Contains(token.Value(), "_advisory_"))
+}
+
+// key ignores schema and case, so a name finds everything that it could mean.
+func key(name string) string {
+	const longestName = 63
+	if len(name) > longestName {
+		name = strings.ToValidUTF8(name[:longestName], "")
+	}
+	return strings.ToLower(name)
+}

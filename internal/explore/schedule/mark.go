@@ -1,0 +1,96 @@
+// Package schedule runs workers one step at a time on a real database. It is the
+// one scheduler behind check, replay and play, for sessions and programs alike.
+package schedule
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"racedemo/internal/explore/pause"
+)
+
+// MaxWorkers is the most workers that can be scheduled.
+const MaxWorkers = 8
+
+// Mark is one entry of a schedule: a worker, and how it takes its next step.
+type Mark struct {
+	Worker int
+	// Hold ("1h") leaves an autocommit statement's commit for the worker's next mark.
+	Hold bool
+	// Crash ("1x") kills the worker instead.
+	Crash bool
+	// Effect ("1e2") kills the worker after the step, just short of its Nth \effect.
+	Effect int
+	// Point ("1p3") pauses the statement there until the worker's next mark.
+	Point pause.Point
+}
+
+func (m Mark) String() string {
+	suffix := m.Point.String()
+	switch {
+	case m.Crash:
+		suffix = "x"
+	case m.Effect > 0:
+		suffix = "e" + strconv.Itoa(m.Effect)
+	case m.Hold && suffix == "":
+		suffix = "h"
+	}
+	return strconv.Itoa(m.Worker) + suffix
+}
+
+// Schedule is an order of steps.
+type Schedule []Mark
+
+func (s Schedule) String() string {
+	marks := make([]string, len(s))
+	for i, mark := range s {
+		marks[i] = mark.String()
+	}
+	return strings.Join(marks, ",")
+}
+
+var markSyntax = regexp.MustCompile(`^([1-9]\d{0,3})(?:(h)|(x)|e([1-9]\d{0,3})|(.+))?$`)
+
+// Parse reads a schedule such as "1,2,1h,2x".
+func Parse(text string) (Schedule, error) {
+	var s Schedule
+	for i, field := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		parts := markSyntax.FindStringSubmatch(field)
+		var mark Mark
+		ok := parts != nil
+		if ok && parts[5] != "" {
+			mark.Point, ok = pause.Parse(parts[5])
+		}
+		if !ok {
+			return nil, fmt.Errorf("step %d of the schedule, %q, is not a worker's number\n"+
+				"write numbers from 1, as in 1,2,1,2; 1h holds a commit and 1x crashes", i+1, field)
+		}
+		mark.Worker, _ = strconv.Atoi(parts[1]) // the syntax allows only digits
+		mark.Effect, _ = strconv.Atoi(parts[4]) // or nothing, which is 0
+		mark.Hold, mark.Crash = parts[2] != "", parts[3] != ""
+		s = append(s, mark)
+	}
+	return s, nil
+}
+
+// Set is a set of workers.
+type Set uint16
+
+// Only is the set of one worker.
+func Only(worker int) Set { return 1 << worker }
+
+// Has reports whether the worker is in the set.
+func (s Set) Has(worker int) bool { return s&Only(worker) != 0 }
+
+// First is the lowest worker in the set, or 0.
+func (s Set) First() int {
+	for worker := 1; worker <= MaxWorkers; worker++ {
+		if s.Has(worker) {
+			return worker
+		}
+	}
+	return 0
+}

@@ -1,0 +1,230 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"racedemo/internal/explore/footprint"
+	"racedemo/internal/result"
+	"racedemo/internal/testbed"
+	"racedemo/internal/testbed/worker"
+)
+
+// record is what has happened in a run.
+type record struct {
+	marks   Schedule
+	steps   []result.Step
+	traces  []trace // one for each step
+	opening [][]result.Note
+	effects worker.Effects
+
+	show       result.Row
+	violations result.Violations
+}
+
+// trace is what a step touched, for finding the gap.
+type trace struct {
+	statement *footprint.Statement
+	committed []*footprint.Relation // what it made visible to others
+}
+
+// cut is a length of the record.
+type cut struct{ steps, marks int }
+
+// log records that a step is being taken. A commit that directly follows its
+// statement joins it, so that only a commit that matters is shown as held.
+func (r *Run) log(p *workerState, m Mark, resumes bool) {
+	commits := p.step.Kind == result.Commit && !m.Crash
+	if commits && (p.whole || p.fusable == r.tick-1) {
+		r.marks[p.mark].Hold, r.marks[p.mark].Effect, r.steps[p.entry].Held = false, m.Effect, false
+		return
+	}
+	step := result.Step{Kind: result.Statement, SQL: p.step.SQL, Line: p.step.Line}
+	switch {
+	case m.Crash:
+		step = result.Step{Kind: result.Crash}
+	case commits:
+		step.Kind, step.SQL, m.Hold = result.Commit, "COMMIT", false
+	case resumes:
+		step.Kind = result.Resume
+	}
+	m.Hold = m.Hold && p.statement.Holds && !p.step.InTransaction
+	r.addStep(p, step)
+	p.mark, r.marks = len(r.marks), append(r.marks, m)
+}
+
+func (r *Run) addStep(p *workerState, step result.Step) {
+	step.Worker, step.EndedAt = p.number, result.Unfinished
+	p.entry, r.steps, r.traces = len(r.steps), append(r.steps, step), append(r.traces, trace{statement: p.statement})
+}
+
+func (r *Run) logWait(p *workerState) (err error) {
+	step := &r.steps[p.entry]
+	if p.state == Paused {
+		step.EndedAt = len(r.steps) - 1
+		step.Paused, err = r.runner.controller.Where(r.ctx, r.point, p.step.PID)
+		return err
+	}
+	for _, other := range r.workers {
+		if p.blockers.Has(other.number) {
+			waitedFor(step, other.number)
+		}
+	}
+	return nil
+}
+
+func waitedFor(step *result.Step, number int) {
+	if !slices.Contains(step.WaitedFor, number) {
+		step.WaitedFor = append(step.WaitedFor, number)
+	}
+}
+
+func (r *Run) logTurn(p *workerState, t turn, event *Event) {
+	for _, name := range t.effects {
+		r.effects[worker.Effect{Name: name, Worker: p.number}]++
+	}
+	if t.violation != nil {
+		r.violations.Add(*t.violation, p.number)
+	}
+	if p.entry < 0 {
+		r.opening[p.number-1] = t.notes
+		return
+	}
+	step, mark := &r.steps[p.entry], &r.marks[p.mark]
+	if step.EndedAt == result.Unfinished || t.answer != nil && t.answer.SQLState != "" {
+		step.EndedAt = len(r.steps) - 1
+	}
+	step.Notes = append(step.Notes, t.notes...)
+	due := t.next != nil && t.next.Kind == result.Commit
+	step.Held, mark.Hold = due && !p.whole, due && !p.whole
+	if t.answer != nil {
+		r.logAnswer(p, *t.answer, event)
+	}
+	if t.missed != "" {
+		r.addStep(p, result.Step{Kind: result.Crash, Notes: []result.Note{{Kind: result.Effect, Text: "never reaches effect: " + t.missed}}})
+		r.steps[p.entry].EndedAt = p.entry
+	} else if !due {
+		mark.Effect = 0
+	}
+}
+
+func (r *Run) logAnswer(p *workerState, answer worker.Answer, event *Event) {
+	step := &r.steps[p.entry]
+	step.SQL = cmp.Or(answer.SQL, step.SQL)
+	switch {
+	case p.step.Kind != result.Commit || answer.SQLState != "":
+		step.Tag, step.Rows, step.RowCount = answer.Tag, answer.Rows, answer.RowCount
+		step.SQLState, step.Error = answer.SQLState, answer.Error
+	case step.Kind == result.Commit:
+		step.Tag = "COMMIT"
+	}
+	if answer.SQLState == worker.Deadlock {
+		if step.Cycle = r.cycle(answer.Detail); len(step.Cycle) > 1 {
+			waitedFor(step, step.Cycle[1])
+			event.victims = append(event.victims, step.Cycle)
+			event.Footprint = event.Footprint.Union(footprint.Wait())
+		}
+	}
+}
+
+var firstNumber = regexp.MustCompile(`\d+`)
+
+// cycle reads a deadlock's detail, in which each line starts with a waiting
+// process, the victim first. The cycle may be gone before it can be asked about.
+func (r *Run) cycle(detail string) []int {
+	var cycle []int
+	for line := range strings.Lines(detail) {
+		if p := r.owners[testbed.PID(firstNumber.FindString(line))]; p != nil {
+			cycle = append(cycle, p.number)
+		}
+	}
+	return cycle
+}
+
+// judge ends a run in which nobody can move.
+func (r *Run) judge() error {
+	stuck := false
+	for _, p := range r.workers {
+		if p.state == Done {
+			continue
+		}
+		text := p.name + " polls for ever: nobody is left who could change what it finds"
+		if p.state == Waiting {
+			text = fmt.Sprintf("%s waits for ever for a lock that %s never releases", p.name, r.workers[p.blockers.First()-1].name)
+		}
+		stuck = true
+		r.violations.Add(result.Violation{Kind: result.Stuck, Text: text}, p.number)
+	}
+	if stuck {
+		r.dropSpins()
+		return nil // the rules are about what all workers leave behind
+	}
+	show, broken, err := r.runner.testbed.Judge(r.ctx, r.effects)
+	r.show, r.violations = show, append(r.violations, broken...)
+	return err
+}
+
+// dropSpins leaves out of the record the attempts that only proved a worker stuck.
+func (r *Run) dropSpins() {
+	if r.spinsFrom == nil {
+		return
+	}
+	r.steps, r.marks = r.steps[:r.spinsFrom.steps], r.marks[:r.spinsFrom.marks]
+	for i := range r.steps {
+		if r.steps[i].EndedAt >= len(r.steps) {
+			r.steps[i].EndedAt = result.Unfinished
+		}
+	}
+}
+
+// Schedule is the marks taken so far.
+func (r *Run) Schedule() Schedule { return slices.Clone(r.marks) }
+
+// Broken reports whether anything has gone wrong so far.
+func (r *Run) Broken() bool { return len(r.violations) > 0 }
+
+// Result is what the run has shown so far. The rules count once it has finished.
+func (r *Run) Result() result.Result {
+	timeline := &result.Timeline{
+		Schedule: r.marks.String(), Seed: r.seed, Opening: r.opening, Steps: slices.Clone(r.steps),
+		Serial: r.serial(),
+	}
+	for _, p := range r.workers {
+		timeline.Names = append(timeline.Names, p.name)
+	}
+	found := result.Result{Verdict: result.Held, Show: r.show, Violations: r.violations, Timeline: timeline}
+	if r.Broken() {
+		found.Verdict, timeline.Gap = result.Broken, r.gap()
+	}
+	return found
+}
+
+// Complexity says how hard the timeline is to follow: two for each switch from
+// one worker to another, and one more if a commit is held.
+func (r *Run) Complexity() int {
+	complexity := 0
+	for i, step := range r.steps {
+		if i > 0 && step.Worker != r.steps[i-1].Worker {
+			complexity += 2
+		}
+		if step.Held {
+			complexity |= 1
+		}
+	}
+	return complexity
+}
+
+// serial reports whether each worker's steps stand together.
+func (r *Run) serial() bool {
+	var seen Set
+	for i, step := range r.steps {
+		if seen.Has(step.Worker) && r.steps[i-1].Worker != step.Worker {
+			return false
+		}
+		seen |= Only(step.Worker)
+	}
+	return true
+}

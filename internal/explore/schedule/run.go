@@ -1,0 +1,219 @@
+package schedule
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"racedemo/internal/explore/footprint"
+	"racedemo/internal/explore/pause"
+	"racedemo/internal/result"
+	"racedemo/internal/testbed/worker"
+)
+
+// Run is one schedule in progress. Between steps nothing moves: every worker
+// has announced its next step, waits for a lock, or is done.
+type Run struct {
+	ctx    context.Context
+	runner *Runner
+	seed   uint64
+	try    int
+	// delayed holds the ticks at which an earlier try had the wrong deadlock victim.
+	delayed map[int]bool
+
+	workers []*workerState
+	owners  map[uint32]*workerState // by backend
+	turns   chan turn
+	cancel  context.CancelFunc
+	group   sync.WaitGroup
+
+	tick      int          // how many steps have been taken
+	lastWait  time.Time    // when a wait was last seen to begin
+	armed     *workerState // whose statement a pause point is armed for
+	point     pause.Point
+	crashed   bool
+	spinsFrom *cut // where the workers began to repeat themselves
+
+	record
+	written map[uint32]bool // the relations to restore
+	unknown bool            // anything may need restoring
+}
+
+func newRun(ctx context.Context, runner *Runner, seed uint64, try int, delayed map[int]bool) *Run {
+	return &Run{
+		ctx: ctx, runner: runner, seed: seed, try: try, delayed: delayed,
+		owners: map[uint32]*workerState{}, written: map[uint32]bool{},
+		// A worker yields at most twice unheard: a last step, and its end when cancelled.
+		turns:  make(chan turn, 2*runner.trial.Workers),
+		record: record{effects: worker.Effects{}, opening: make([][]result.Note, runner.trial.Workers)},
+	}
+}
+
+// start brings every worker up to its first step.
+func (r *Run) start() error {
+	ctx, cancel := context.WithCancel(r.ctx)
+	r.cancel = cancel
+	group := r.runner.testbed.Group
+	for number := 1; number <= r.runner.trial.Workers; number++ {
+		profile := r.runner.Describe(number)
+		p := &workerState{
+			number: number, name: fmt.Sprint(profile.Name, " ", number), state: running, entry: -1, cursors: map[string]string{},
+			pacer:   &pacer{ctx: ctx, orders: make(chan order, 1), turns: r.turns, turn: turn{number: number}},
+			tracker: r.runner.catalog.Track(r.runner.clock),
+			attempt: attempt{random: profile.Random},
+		}
+		r.workers = append(r.workers, p)
+		r.group.Go(func() {
+			violation, err := group.Work(ctx, worker.Role{Number: number, Slot: number - 1, Seed: r.seed}, p.pacer)
+			p.pacer.turn.violation, p.pacer.turn.err = violation, err
+			p.pacer.yield()
+		})
+	}
+	return r.settle(&Event{}, false)
+}
+
+// cancelWorkers ends the workers' goroutines.
+func (r *Run) cancelWorkers() {
+	r.cancel()
+	r.group.Wait()
+}
+
+// stop ends the run, and waits until no backend is left in the middle of anything.
+func (r *Run) stop(ctx context.Context) error {
+	r.cancelWorkers()
+	var pids []uint32
+	for pid, p := range r.owners {
+		if p.state != Done {
+			pids = append(pids, pid)
+		}
+	}
+	if r.armed != nil {
+		if err := r.runner.controller.Release(ctx); err != nil {
+			return err
+		}
+	}
+	return r.runner.testbed.Terminate(ctx, pids)
+}
+
+// Try is how many times Play has started this schedule.
+func (r *Run) Try() int { return r.try }
+
+// Crashed reports whether a worker has been killed.
+func (r *Run) Crashed() bool { return r.crashed }
+
+// Paused reports whether a statement is stopped at a pause point.
+func (r *Run) Paused() bool { return r.armed != nil && r.armed.state == Paused }
+
+// LastTry reports whether a driver has to accept this run, rather than ask for another.
+func (r *Run) LastTry() bool { return r.try >= tries }
+
+// Position is where one worker stands.
+type Position struct {
+	State State
+	// Step is what it will send next, or has sent and is waiting on.
+	Step worker.Step
+	// Shape identifies the step, whatever values it has.
+	Shape uint64
+	// Taken is how many steps it has taken.
+	Taken int
+	// Local means that no other worker can tell when the next step is taken.
+	Local bool
+	// Parked means that it has retried, and nothing has changed since.
+	Parked bool
+	// Effects is how many effects followed its latest step.
+	Effects int
+	// WaitsFor holds the workers whose locks it is waiting for.
+	WaitsFor Set
+}
+
+// Position says where a worker stands.
+func (r *Run) Position(number int) Position {
+	p := r.workers[number-1]
+	position := Position{State: p.state, Taken: p.taken, Parked: p.attempt.parked, Effects: p.effects, WaitsFor: p.blockers}
+	if p.state != Done {
+		position.Step, position.Shape = p.step, p.statement.Shape
+		position.Local = p.state == Ready && p.step.Kind == result.Statement && p.tracker.Local(p.statement)
+	}
+	return position
+}
+
+// Event is what one step turned out to involve.
+type Event struct {
+	// Footprint covers the step, and the statements of others that it let go on.
+	Footprint footprint.Footprint
+	// Woke holds the workers that could not step before it, and now can.
+	Woke Set
+	// Answers holds the statements that succeeded during it.
+	Answers []Answer
+
+	progress footprint.Footprint
+	victims  [][]int // the cycles that PostgreSQL broke
+}
+
+// Answer is a statement that has succeeded.
+type Answer struct {
+	Worker    int
+	Index     int // how many steps its worker had taken before it
+	Statement *footprint.Statement
+	RowCount  int64
+
+	pid uint32
+}
+
+// Locks lists the points that could stop an answered statement part-way.
+func (r *Run) Locks(a Answer) ([]pause.Point, error) {
+	return r.runner.controller.Held(r.ctx, a.Statement, a.pid)
+}
+
+// Follow takes the steps of a schedule.
+func (r *Run) Follow(s Schedule) error {
+	for i, mark := range s {
+		if err := r.Fits(mark); err != nil {
+			return fmt.Errorf("step %d of the schedule (%s) does not fit: %w", i+1, mark, err)
+		}
+		if _, err := r.Take(mark); err != nil {
+			return err
+		}
+	}
+	r.spinsFrom = nil // steps that were asked for stay in the timeline
+	return nil
+}
+
+// Fits says why a mark cannot be taken now, if it cannot.
+func (r *Run) Fits(m Mark) error {
+	if m.Worker > len(r.workers) {
+		return fmt.Errorf("there are only %d workers; --workers sets how many", len(r.workers))
+	}
+	switch p, crashes := r.workers[m.Worker-1], m.Crash || m.Effect > 0; {
+	case p.state == Done:
+		return fmt.Errorf("%s has finished", p.name)
+	case p.state == Waiting:
+		return fmt.Errorf("%s is waiting for %s", p.name, r.workers[p.blockers.First()-1].name)
+	case crashes && !r.runner.trial.Strategy.Crash:
+		return fmt.Errorf("strategy %s has no @crash", r.runner.trial.Strategy.Name)
+	case crashes && r.crashed:
+		return fmt.Errorf("only one worker may crash")
+	case m.Crash && p.state == Paused:
+		return fmt.Errorf("%s is in the middle of a statement", p.name)
+	case m.Point.Kind != 0 && (r.armed != nil || p.step.Kind != result.Statement):
+		return fmt.Errorf("only a new statement can be paused, and only one at a time")
+	}
+	return nil
+}
+
+// Finish lets the remaining workers finish, lowest first, and judges the result.
+func (r *Run) Finish() error {
+	for {
+		choices, err := r.Choices()
+		if err != nil {
+			return err
+		}
+		if choices == 0 {
+			return r.judge()
+		}
+		if _, err := r.Take(Mark{Worker: choices.First()}); err != nil {
+			return err
+		}
+	}
+}

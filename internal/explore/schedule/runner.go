@@ -1,0 +1,197 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"racedemo/db"
+	"racedemo/db/snapshot"
+	"racedemo/internal/explore/footprint"
+	"racedemo/internal/explore/pause"
+	"racedemo/internal/testbed"
+	"racedemo/internal/testbed/worker"
+)
+
+// deadlockTimeout makes PostgreSQL look for a deadlock as soon as a wait begins.
+const deadlockTimeout = time.Millisecond
+
+// tries is how often a schedule is run before PostgreSQL's own choices are accepted.
+const tries = 30
+
+// ErrRerun, from a driver, asks for the schedule to be run again from the start.
+var ErrRerun = errors.New("run the schedule again")
+
+// Runner runs one schedule after another on one scratch database.
+type Runner struct {
+	trial      testbed.Trial
+	testbed    *testbed.Testbed
+	catalog    *footprint.Catalog
+	controller *pause.Controller
+	snapshot   *snapshot.Snapshot
+	clock      bool // whether the order of timestamps matters
+
+	last *Run
+	// settled holds the starts of schedules that were wrongWakeOrder at every try, and so not by chance.
+	settled map[string]bool
+	// pausable is the statement that the last run could not pause for lack of pause points.
+	pausable string
+}
+
+// Open prepares a database for the trial.
+func Open(ctx context.Context, trial testbed.Trial) (*Runner, error) {
+	r := &Runner{trial: trial, settled: map[string]bool{}}
+	if err := r.build(ctx); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Runner) build(ctx context.Context) (err error) {
+	if r.testbed, err = testbed.Open(ctx, r.trial, deadlockTimeout); err != nil {
+		return err
+	}
+	if slots := r.testbed.Group.Slots(); slots < r.trial.Workers {
+		return fmt.Errorf("%w: %d workers need %d at once", db.ErrNoConnections, r.trial.Workers, r.trial.Workers+1)
+	}
+	conn := r.testbed.Conn
+	if r.trial.Server.Superuser() {
+		// The snapshot needs this, and to set it for each restore would discard every cached plan.
+		if err := r.testbed.Exec(ctx, "SET session_replication_role = replica"); err != nil {
+			return err
+		}
+	}
+	if r.catalog, err = footprint.Load(ctx, conn, r.trial.Isolation.SQL()); err != nil {
+		return err
+	}
+	r.controller, r.clock = pause.NewController(conn, r.catalog), r.catalog.ComparesTimes(r.sources())
+	r.snapshot, err = snapshot.Take(ctx, conn)
+	return err
+}
+
+// Describe adds to what the group knows of a worker what the schema tells.
+func (r *Runner) Describe(number int) worker.Profile {
+	profile := r.testbed.Group.Describe(number)
+	if profile.Seeded && slices.ContainsFunc(profile.Sources, func(sql string) bool { return r.catalog.Analyse(sql).Random }) {
+		profile.Random, profile.Twin = true, number
+	}
+	return profile
+}
+
+// sources is all the SQL of the workers and the rules that is known beforehand.
+func (r *Runner) sources() []string {
+	var sources []string
+	for number := 1; number <= r.trial.Workers; number++ {
+		sources = append(sources, r.testbed.Group.Describe(number).Sources...)
+	}
+	for _, never := range r.trial.Strategy.Nevers {
+		sources = append(sources, never.Query.SQL)
+	}
+	return sources
+}
+
+// Rebuild replaces the database with a new one, set up from the start.
+func (r *Runner) Rebuild(ctx context.Context) error {
+	r.Close()
+	return r.build(ctx)
+}
+
+// Testbed is where the schedules run. A schedule that changes the schema replaces it.
+func (r *Runner) Testbed() *testbed.Testbed { return r.testbed }
+
+// Close ends the last run and gives the database back.
+func (r *Runner) Close() {
+	if r.last != nil {
+		r.last.cancelWorkers()
+	}
+	if r.testbed != nil {
+		r.testbed.Close()
+	}
+	r.last, r.testbed = nil, nil
+}
+
+// Play starts the workers on the starting state and lets drive step them. The
+// run stays as drive left it until the next Play or Close.
+//
+// PostgreSQL decides by timing which of several waiters wakes first, and which
+// worker a deadlock kills. So that one schedule has one result, the earliest
+// waiter must win and the worker that closes a cycle must lose; whenever it goes
+// otherwise, Play starts again. Drive must therefore be ready to be called again.
+func (r *Runner) Play(ctx context.Context, seed uint64, drive func(*Run) error) (*Run, error) {
+	delayed := map[int]bool{}
+	for try := 1; ; try++ {
+		if err := r.reset(ctx, seed); err != nil {
+			return nil, err
+		}
+		r.last = newRun(ctx, r, seed, try, delayed)
+		err := r.last.start()
+		if err == nil {
+			err = drive(r.last)
+		}
+		if !errors.Is(err, ErrRerun) {
+			return r.last, err
+		}
+	}
+}
+
+// Replay runs a schedule and then lets the remaining workers finish in order.
+func (r *Runner) Replay(ctx context.Context, seed uint64, s Schedule) (*Run, error) {
+	return r.Play(ctx, seed, func(run *Run) error {
+		if err := run.Follow(s); err != nil {
+			return err
+		}
+		return run.Finish()
+	})
+}
+
+func (r *Runner) reset(ctx context.Context, seed uint64) error {
+	if r.last != nil {
+		if err := r.last.stop(ctx); err != nil {
+			return err
+		}
+	}
+	// This comes first because it drops the workers' temporary tables and their locks.
+	err := r.testbed.Group.Reset(ctx, seed)
+	if err == nil {
+		err = r.restore(ctx)
+	}
+	if errors.Is(err, snapshot.ErrSchemaChanged) {
+		if err = r.Rebuild(ctx); err == nil {
+			err = r.testbed.Group.Reset(ctx, seed)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.instrument(ctx)
+}
+
+func (r *Runner) restore(ctx context.Context) error {
+	switch {
+	case r.last == nil:
+		return nil
+	case r.last.unknown:
+		return r.snapshot.RestoreAll(ctx)
+	}
+	return r.snapshot.Restore(ctx, slices.Sorted(maps.Keys(r.last.written)))
+}
+
+// instrument adds the pause points that a run found it needed. That takes table
+// locks, so it can only be done between runs.
+func (r *Runner) instrument(ctx context.Context) error {
+	if r.pausable == "" {
+		return nil
+	}
+	statement := r.catalog.Analyse(r.pausable)
+	if r.controller.Instrumented(statement) {
+		return nil
+	}
+	if err := r.controller.Instrument(ctx, statement); err != nil {
+		return err
+	}
+	return r.snapshot.AcceptSchema(ctx)
+}

@@ -1,0 +1,268 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"racedemo/internal/explore/footprint"
+	"racedemo/internal/explore/pause"
+	"racedemo/internal/result"
+	"racedemo/internal/testbed/worker"
+)
+
+// maxSteps ends a run that would otherwise fill the memory.
+const maxSteps = 100_000
+
+// Take takes one mark that Fits, and returns when nothing is moving any more.
+func (r *Run) Take(m Mark) (Event, error) {
+	event, err := r.take(m)
+	// A plain mark covers a statement's own commit, however long the statement waits.
+	for err == nil {
+		i := slices.IndexFunc(r.workers, func(p *workerState) bool {
+			return p.whole && p.state == Ready && p.step.Kind == result.Commit
+		})
+		if i < 0 {
+			break
+		}
+		var commit Event
+		commit, err = r.take(Mark{Worker: i + 1, Effect: r.marks[r.workers[i].mark].Effect})
+		event.Footprint, event.Woke = event.Footprint.Union(commit.Footprint), event.Woke|commit.Woke
+		event.Answers = append(event.Answers, commit.Answers...)
+	}
+	return event, err
+}
+
+func (r *Run) take(m Mark) (Event, error) {
+	if r.tick++; r.tick > maxSteps {
+		return Event{}, worker.Unsure("one schedule went on for more than 100,000 steps")
+	}
+	if r.delayed[r.tick] {
+		// Each waiter looks for a deadlock once. Let those that are already waiting
+		// look now, while there is none, so that only this step's worker can find it.
+		margin := time.Millisecond << min(r.try-2, 5)
+		time.Sleep(time.Until(r.lastWait.Add(r.runner.testbed.Settings.DeadlockTimeout + margin)))
+	}
+	p, before := r.workers[m.Worker-1], r.waiters()
+	if err := r.send(p, m); err != nil {
+		return Event{}, err
+	}
+	event := Event{Footprint: p.sent}
+	if err := r.settle(&event, r.mayWait(p)); err != nil {
+		return event, err
+	}
+	if armed := r.armed; armed != nil && armed.state != Paused && (armed.state != Waiting || r.point.Kind != pause.Nth) {
+		// The statement ended short of the pause point, or met another worker's lock. A point
+		// stays armed through such a wait, since it is in nobody else's way.
+		r.armed, r.marks[armed.mark].Point = nil, pause.Point{}
+		if err := r.runner.controller.Release(r.ctx); err != nil {
+			return event, err
+		}
+		if err := r.settle(&event, true); err != nil {
+			return event, err
+		}
+	}
+	r.wakePollers(p, &event)
+	// A commit that comes next is just what a plain mark would have done, unless
+	// several workers have one due.
+	if due := r.commitsDue(event); len(due) == 1 {
+		due[0].fusable = r.tick
+	}
+	if r.wrongWakeOrder(p, before, event) && !r.accept() {
+		return event, ErrRerun
+	}
+	return event, nil
+}
+
+// accept reports whether an wrongWakeOrder step has to stand, because it goes that way every time.
+func (r *Run) accept() bool {
+	const remembered = 10_000
+	settled, start := r.runner.settled, fmt.Sprint(r.seed, r.tick, r.marks)
+	if r.LastTry() {
+		if len(settled) == remembered {
+			clear(settled)
+		}
+		settled[start] = true
+	}
+	return settled[start]
+}
+
+func (r *Run) commitsDue(event Event) []*workerState {
+	var due []*workerState
+	for _, answer := range event.Answers {
+		if p := r.workers[answer.Worker-1]; p.state == Ready && p.step.Kind == result.Commit {
+			due = append(due, p)
+		}
+	}
+	return due
+}
+
+// send sets a worker going.
+func (r *Run) send(p *workerState, m Mark) error {
+	resumes := p.state == Paused
+	// Deferred triggers run at the commit, so their points are within reach only if it is not held.
+	throughCommit := m.Point.Kind == pause.Nth && m.Point != pause.Start && p.statement.Defers()
+	if m.Point.Kind != 0 {
+		if err := r.arm(p, &m); err != nil {
+			return err
+		}
+	}
+	if p.attempt.parked {
+		r.unpark(p)
+	}
+	r.log(p, m, resumes)
+	p.state, p.whole = running, !m.Hold
+	p.pacer.effectsLeft.Store(int32(m.Effect))
+	if resumes {
+		r.armed = nil
+		return r.runner.controller.Release(r.ctx)
+	}
+	p.taken++
+	p.sent = footprint.Footprint{}
+	switch {
+	case m.Crash:
+		p.sent = footprint.Everything()
+	case p.step.Kind == result.Statement:
+		p.sent, p.timed = p.tracker.Send(p.statement), p.timed || p.statement.Timed
+		r.unknown = r.unknown || p.statement.Unknown
+		for _, relation := range p.statement.Written {
+			r.written[relation.OID] = true
+		}
+	}
+	r.owners[p.step.PID] = p
+	p.pacer.inSQL.Store(!m.Crash)
+	next := order{worker.Order{Hold: p.statement.Holds && !p.step.InTransaction && !throughCommit}, m.Crash}
+	if m.Point.Kind == pause.Nth && p.statement.LockingQuery {
+		next.Reword = pause.WithPoints
+	}
+	p.pacer.orders <- next
+	return nil
+}
+
+func (r *Run) arm(p *workerState, m *Mark) error {
+	if m.Point.Kind == pause.Nth && !r.runner.controller.Instrumented(p.statement) && !r.LastTry() {
+		r.runner.pausable = p.step.Source
+		return ErrRerun
+	}
+	armed, err := r.runner.controller.Arm(r.ctx, m.Point, p.statement, p.step.PID)
+	if m.Hold = true; armed {
+		r.armed, r.point = p, m.Point
+	} else {
+		m.Point = pause.Point{}
+	}
+	return err
+}
+
+// mayWait guesses whether p's step will meet a lock. A wrong guess costs only time.
+func (r *Run) mayWait(p *workerState) bool {
+	if p.step.Kind != result.Statement || p.statement.Releases && !p.statement.Holds {
+		return false
+	}
+	return r.armed != nil || p.statement.Advisory || p.statement.Holds && slices.ContainsFunc(r.workers, func(other *workerState) bool {
+		return other != p && other.tracker.Release().Conflicts(p.sent)
+	})
+}
+
+// absorb takes in what a worker did on its way to its next step, or to its end.
+func (r *Run) absorb(t turn, event *Event) error {
+	p := r.workers[t.number-1]
+	crashed := errors.Is(t.err, worker.ErrCrash)
+	if t.err != nil && !crashed {
+		return t.err
+	}
+	if p.state != running {
+		event.Woke |= Only(p.number)
+	}
+	if p.statement != nil {
+		r.account(p, t, event)
+	}
+	r.logTurn(p, t, event)
+	p.effects, p.blockers, p.state = len(t.effects), 0, Done
+	if t.next != nil {
+		p.announce(*t.next, r.runner.catalog)
+	}
+	if crashed {
+		r.crashed, event.Footprint, event.progress = true, footprint.Everything(), footprint.Everything()
+	}
+	if t.retries > 0 {
+		r.retried(p)
+	}
+	return nil
+}
+
+// account adds a finished step to the event.
+func (r *Run) account(p *workerState, t turn, event *Event) {
+	failed := t.answer == nil || t.answer.SQLState != ""
+	ended := t.next == nil || !t.next.InTransaction
+	if !failed && p.step.Kind == result.Statement {
+		event.Answers = append(event.Answers, Answer{p.number, p.taken - 1, p.statement, t.answer.RowCount, p.step.PID})
+		if changedRows(p.statement, *t.answer) {
+			p.tracker.Wrote(p.statement)
+			p.wrote = append(p.wrote, p.statement.Written...)
+		}
+	}
+	touched, released := p.sent, false
+	if failed || ended || p.statement.Releases {
+		touched, released = touched.Union(p.tracker.Release()), p.tracker.Holds()
+		// A procedure, or several statements sent as one, may commit and then fail.
+		if p.statement.Releases && p.statement.Holds || !failed && t.answer.Tag != "ROLLBACK" {
+			touched = touched.Union(p.tracker.Published())
+			r.traces[p.entry].committed, p.attempt.changed = p.wrote, p.attempt.changed || len(p.wrote) > 0
+		}
+	}
+	if ended {
+		p.tracker.End()
+		p.wrote = nil
+	}
+	event.Footprint = event.Footprint.Union(touched)
+	if p.attempt.add(p, t, touched, released) {
+		event.progress = event.progress.Union(touched)
+	}
+}
+
+// changedRows is false only for a plain write that found no row.
+func changedRows(s *footprint.Statement, answer worker.Answer) bool {
+	verb, _, _ := strings.Cut(answer.Tag, " ")
+	return answer.RowCount > 0 || s.HasParts(0) || !slices.Contains([]string{"INSERT", "UPDATE", "DELETE"}, verb)
+}
+
+// waiter is a worker that was waiting when a step began.
+type waiter struct {
+	*workerState
+	blockers Set
+	since    int
+}
+
+func (r *Run) waiters() []waiter {
+	var waiters []waiter
+	for _, p := range r.workers {
+		if p.state == Waiting || p.state == Paused {
+			waiters = append(waiters, waiter{p, p.blockers, p.since})
+		}
+	}
+	return waiters
+}
+
+// wrongWakeOrder reports whether timing decided the step otherwise than Play promises.
+func (r *Run) wrongWakeOrder(stepper *workerState, before []waiter, event Event) bool {
+	for _, cycle := range event.victims {
+		// The cycle was closed by the stepper, or else by someone that it woke.
+		closed := cycle[0] == stepper.number || !slices.Contains(cycle, stepper.number) &&
+			slices.ContainsFunc(before, func(w waiter) bool { return w.number == cycle[0] && w.blockers.Has(stepper.number) })
+		if !closed {
+			r.delayed[r.tick] = true
+			return true
+		}
+	}
+	for _, early := range before {
+		for _, late := range before {
+			overtaken := early.workerState.blockers.Has(late.number) && !early.blockers.Has(late.number)
+			if early.since < late.since && overtaken && early.workerState != stepper {
+				return true
+			}
+		}
+	}
+	return false
+}

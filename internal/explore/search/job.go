@@ -1,0 +1,175 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"racedemo/internal/explore/schedule"
+	"racedemo/internal/result"
+)
+
+// job is one schedule to run. It holds copies of all that it needs, so that a
+// database can run it while the tree changes.
+type job struct {
+	branch
+	prefix     []int    // the workers to move, up to the branch's node
+	signatures []uint64 // of each state on the way, that node's included
+	asleep     []move
+	reduce     bool           // whether moves are put to sleep
+	probed     map[probe]bool // nil when no variants are wanted
+}
+
+func newJob(b branch, probed map[probe]bool, reduce bool) *job {
+	j := &job{branch: b, probed: probed, reduce: reduce}
+	for _, n := range b.node.path() {
+		if n.parent != nil {
+			j.prefix = append(j.prefix, n.via.worker)
+		}
+		j.signatures = append(j.signatures, n.signature)
+	}
+	if reduce && b.node != nil {
+		j.asleep = slices.Concat(b.node.asleep, b.node.taken)
+	}
+	return j
+}
+
+// outcome is what running a job showed.
+type outcome struct {
+	job        *job
+	result     result.Result
+	complexity int
+	diverged   string // why the branch's node could not be reached
+
+	start  state
+	visits []visit // from the branch's node on
+
+	variants            []variant
+	probes              map[probe]bool
+	met                 bool // the plan's crash or pause happened
+	givesUp, readsLocks bool
+}
+
+type visit struct {
+	via move
+	state
+	asleep []move
+}
+
+// walker drives one run.
+type walker struct {
+	outcome
+	run     *schedule.Run
+	workers int
+	literal bool
+}
+
+func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options) (*outcome, error) {
+	var w *walker
+	run, err := runner.Play(ctx, j.plan.seed, func(run *schedule.Run) error {
+		w = &walker{outcome: outcome{job: j}, run: run, workers: runner.Testbed().Workers, literal: options.literal}
+		if err := run.Follow(options.After); err != nil {
+			return err
+		}
+		if err := w.walk(); err != nil {
+			return err
+		}
+		return run.Finish()
+	})
+	if err != nil {
+		return nil, err
+	}
+	if run.Broken() || options.observe != nil {
+		w.result, w.complexity = run.Result(), run.Complexity()
+	}
+	return &w.outcome, nil
+}
+
+// walk follows the job's prefix and goes on from there, keeping to one worker
+// for as long as it can. It stops early when all that is left is covered elsewhere.
+func (w *walker) walk() error {
+	here, err := w.look()
+	w.start = here
+	for i := 0; err == nil && i < len(w.job.signatures); i++ {
+		if here.signature != w.job.signatures[i] {
+			return w.diverge()
+		}
+		if i < len(w.job.prefix) {
+			_, here, err = w.move(w.job.prefix[i])
+		}
+	}
+	asleep, worker := w.job.asleep, w.job.worker
+	for err == nil {
+		if awake := here.choices &^ workersOf(asleep); !awake.Has(worker) {
+			if worker = awake.First(); worker == 0 {
+				return nil
+			}
+		}
+		var m move
+		if m, here, err = w.move(worker); w.job.reduce {
+			asleep = stillAsleep(asleep, m)
+		}
+		w.visits = append(w.visits, visit{m, here, asleep})
+	}
+	return err
+}
+
+func (w *walker) diverge() error {
+	// Only waiters that wake together can differ by chance; anything else would differ again.
+	const fewTries = 3
+	if !w.run.LastTry() && (w.run.Try() < fewTries || w.workers > 2) {
+		return schedule.ErrRerun
+	}
+	w.diverged = "the workers did not repeat themselves: " + describe(w.run.Schedule()) +
+		" they went on differently from one run to the next, so not every schedule could be reached. " +
+		"Code that depends on the time, on transaction ids or on other sessions can do that; try racedemo run"
+	return nil
+}
+
+func (w *walker) look() (state, error) {
+	choices, err := w.run.Choices()
+	s := state{choices: choices, signature: uint64(choices)}
+	for worker := 1; worker <= w.workers; worker++ {
+		position := w.run.Position(worker)
+		if position.State != schedule.Done {
+			s.unfinished |= schedule.Only(worker)
+		}
+		if position.Taken == 0 {
+			s.unstarted |= schedule.Only(worker)
+		}
+		const prime = 1099511628211
+		s.signature = (s.signature*prime+position.Shape)*prime + uint64(position.Step.Line)<<2 + uint64(position.State)
+	}
+	return s, err
+}
+
+func (w *walker) move(worker int) (move, state, error) {
+	m := move{worker: worker}
+	for {
+		before := w.run.Position(worker)
+		mark := w.mark(worker, before)
+		event, err := w.run.Take(mark)
+		if err != nil {
+			return m, state{}, err
+		}
+		m.footprint, m.woke = m.footprint.Union(event.Footprint), m.woke|event.Woke
+		after := w.run.Position(worker)
+		w.met = w.met || w.run.Paused() || w.run.Crashed()
+		if err := w.findVariants(worker, before, event); err != nil {
+			return m, state{}, err
+		}
+		if !before.Local || w.literal || after.State != schedule.Ready || after.Parked {
+			here, err := w.look()
+			return m, here, err
+		}
+	}
+}
+
+func (w *walker) mark(worker int, position schedule.Position) schedule.Mark {
+	plan := w.job.plan
+	mark := plan.mark
+	if mark.Worker != worker || position.Taken != plan.index || position.State != schedule.Ready || w.run.Fits(mark) != nil {
+		mark = schedule.Mark{Worker: worker}
+	}
+	mark.Hold = true
+	return mark
+}

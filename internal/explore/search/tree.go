@@ -1,0 +1,131 @@
+package search
+
+import (
+	"math/bits"
+	"slices"
+
+	"racedemo/internal/explore/footprint"
+	"racedemo/internal/explore/schedule"
+)
+
+// move is one worker's next step, with the local steps that lead up to it.
+type move struct {
+	worker    int
+	footprint footprint.Footprint
+	woke      schedule.Set
+}
+
+// state is what a run looks like between moves.
+type state struct {
+	choices    schedule.Set
+	unfinished schedule.Set
+	unstarted  schedule.Set
+	// signature tells whether a later run has really come back to this state.
+	signature uint64
+}
+
+// node is a state that some schedule has reached. Nodes point only at their
+// parents, so a part of the tree is freed when no branch from it is left to try.
+type node struct {
+	state
+	parent *node
+	via    move // from the parent
+
+	departures int // choices on the way here that were not the first tried
+	switches   int
+
+	asleep []move       // moves whose every continuation is covered elsewhere
+	taken  []move       // moves that have been run from here
+	chosen schedule.Set // workers that have been, or will be, run from here
+}
+
+// branch is a schedule to try: the way to a node, and then one worker.
+type branch struct {
+	plan   *plan
+	node   *node // nil for the start of the plan
+	worker int
+}
+
+// path is the nodes from the root to n.
+func (n *node) path() []*node {
+	var path []*node
+	for ; n != nil; n = n.parent {
+		path = append(path, n)
+	}
+	slices.Reverse(path)
+	return path
+}
+
+// fewestSwitches is a lower bound for any schedule that moves worker here.
+func (n *node) fewestSwitches(worker int) int {
+	others := bits.OnesCount16(uint16(n.unfinished &^ schedule.Only(worker)))
+	return n.switchesWith(worker) + others
+}
+
+func (n *node) switchesWith(worker int) int {
+	if n.parent != nil && n.via.worker != worker {
+		return n.switches + 1
+	}
+	return n.switches
+}
+
+func workersOf(moves []move) schedule.Set {
+	var set schedule.Set
+	for _, m := range moves {
+		set |= schedule.Only(m.worker)
+	}
+	return set
+}
+
+// stillAsleep keeps the moves that m does not affect.
+func stillAsleep(asleep []move, m move) []move {
+	return slices.DeleteFunc(slices.Clone(asleep), func(other move) bool {
+		return other.worker == m.worker || other.footprint.Conflicts(m.footprint)
+	})
+}
+
+// graft adds a run's new states to the tree. It returns the run's whole path,
+// in which each node after the first was reached by its via.
+func (o *outcome) graft() []*node {
+	path := o.job.node.path()
+	if len(path) == 0 {
+		path = []*node{{state: o.start}}
+	}
+	for _, v := range o.visits {
+		from := path[len(path)-1]
+		next := &node{
+			state: v.state, parent: from, via: v.via, asleep: v.asleep,
+			departures: from.departures, switches: from.switchesWith(v.via.worker),
+		}
+		if len(from.taken) > 0 {
+			next.departures++
+		}
+		from.taken, from.chosen = append(from.taken, v.via), from.chosen|schedule.Only(v.via.worker)
+		path = append(path, next)
+	}
+	return path
+}
+
+// fork adds the branch that moves worker at n, unless it is covered already.
+func (n *node) fork(p *plan, worker int, ahead *frontier, cost int) {
+	if n.unstarted.Has(worker) {
+		// Twins that have not started are interchangeable, so one stands for all.
+		worker = (p.twins[worker] & n.unstarted).First()
+	}
+	if (n.chosen | workersOf(n.asleep)).Has(worker) {
+		return
+	}
+	n.chosen |= schedule.Only(worker)
+	ahead.push(branch{p, n, worker}, cost)
+}
+
+// branchEverywhere adds every other choice at each new node of a path.
+func branchEverywhere(path []*node, j *job, ahead *frontier, cost func(*node, int) int) {
+	for _, n := range path[len(j.prefix):] {
+		for worker := 1; worker <= schedule.MaxWorkers; worker++ {
+			if n.choices.Has(worker) {
+				n.fork(j.plan, worker, ahead, cost(n, worker))
+			}
+		}
+	}
+}

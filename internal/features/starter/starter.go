@@ -1,0 +1,71 @@
+// Package starter writes a first race file for someone with a bug of their own.
+package starter
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+
+	"racedemo/internal/syntax/race"
+)
+
+//go:embed starter.sql
+var source string
+
+// Write creates a race file at path that includes schema, unless that is empty.
+// It never replaces a file, and leaves none behind that does not load.
+func Write(path, schema string) error {
+	include, err := includePath(path, schema)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s already exists, and is left as it is\nchoose another name", path)
+	} else if err != nil {
+		return err
+	}
+	err = errors.Join(template.Must(template.New("").Parse(source)).Execute(file, include), file.Close())
+	if err == nil {
+		_, err = race.Load(path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+// includePath names the schema from the race file's folder, quoted as \ir reads it.
+func includePath(path, schema string) (string, error) {
+	if schema == "" {
+		return "", nil
+	}
+	target, err := resolve(schema)
+	if err != nil {
+		return "", fmt.Errorf("--schema: %w", err)
+	}
+	folder, err := resolve(filepath.Dir(path))
+	if err != nil {
+		return "", err
+	}
+	if relative, err := filepath.Rel(folder, target); err == nil {
+		target = relative
+	}
+	if strings.ContainsAny(target, "\r\n") {
+		return "", fmt.Errorf("--schema: %q has a line break in its name", schema)
+	}
+	return "'" + strings.ReplaceAll(filepath.ToSlash(target), "'", "''") + "'", nil
+}
+
+func resolve(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}

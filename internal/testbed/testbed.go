@@ -1,0 +1,116 @@
+// Package testbed prepares a scratch database for one strategy, and judges what
+// the workers leave in it.
+package testbed
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"racedemo/db"
+	"racedemo/internal/result"
+	"racedemo/internal/syntax/expr"
+	"racedemo/internal/syntax/race"
+	"racedemo/internal/testbed/worker"
+)
+
+// Trial is one strategy under one set of conditions.
+type Trial struct {
+	Server    *db.Server
+	Strategy  *race.Strategy
+	Params    map[string]expr.Value
+	Workers   int
+	Isolation result.Isolation
+	// Prepare, if set, builds the schema before the strategy's setup runs.
+	Prepare func(context.Context, *Testbed) error
+	// NewGroup provides the workers.
+	NewGroup func(context.Context, *Testbed) (worker.Group, error)
+}
+
+// Values is what every section can read: the params and :workers.
+func (t Trial) Values() map[string]expr.Value {
+	values := map[string]expr.Value{"workers": expr.Int(int64(t.Workers))}
+	maps.Copy(values, t.Params)
+	return values
+}
+
+// Testbed is a scratch database in a trial's starting state, with its workers.
+type Testbed struct {
+	Trial
+	Database *db.Database
+	// Settings is how workers connect.
+	Settings db.Settings
+	// Conn is racedemo's own connection, on which no worker runs.
+	Conn  *pgconn.PgConn
+	Group worker.Group
+
+	rules *rules
+}
+
+// Open sets a testbed. Workers' deadlocks are noticed after deadlockTimeout, if
+// the server allows that to be set.
+func Open(ctx context.Context, trial Trial, deadlockTimeout time.Duration) (*Testbed, error) {
+	database, err := trial.Server.Scratch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Testbed{Trial: trial, Database: database, Settings: db.Settings{
+		Isolation:       trial.Isolation.SQL(),
+		DeadlockTimeout: trial.Server.DeadlockTimeout(deadlockTimeout),
+	}}
+	if err := s.open(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Testbed) open(ctx context.Context) (err error) {
+	if s.Conn, err = s.Database.Connect(ctx, db.Settings{}); err != nil {
+		return err
+	}
+	if s.Prepare != nil {
+		if err := s.Prepare(ctx, s); err != nil {
+			return err
+		}
+	}
+	if err := s.setUp(ctx); err != nil {
+		return err
+	}
+	if s.rules, err = s.prepareRules(ctx); err != nil {
+		return err
+	}
+	if _, err := s.Conn.Prepare(ctx, waitsName, waitsQuery, nil); err != nil {
+		return err
+	}
+	group, err := s.NewGroup(ctx, s)
+	if err == nil {
+		s.Group = group
+	}
+	return err
+}
+
+// Connect opens a connection such as workers use.
+func (s *Testbed) Connect(ctx context.Context) (*pgconn.PgConn, error) {
+	return s.Database.Connect(ctx, s.Settings)
+}
+
+// Close gives the database back.
+func (s *Testbed) Close() {
+	if s.Group != nil {
+		s.Group.Close()
+	}
+	if s.Conn != nil {
+		s.Conn.Close(context.Background())
+	}
+	s.Database.Release()
+}
+
+func (s *Testbed) inline(statement *race.Statement) (string, error) {
+	return statement.Inline(func(name string) (expr.Value, bool) {
+		value, ok := s.Values()[name]
+		return value, ok
+	})
+}

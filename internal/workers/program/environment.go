@@ -1,0 +1,91 @@
+package program
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"racedemo/internal/testbed"
+	"racedemo/internal/workers/proxy"
+)
+
+// environment is the variables that a process is given, by name.
+type environment map[string]string
+
+var (
+	// databaseVariable matches such names as DB_READ_HOST and POSTGRES_PASSWORD.
+	databaseVariable = regexp.MustCompile(`^(?:DB|DATABASE|POSTGRES|POSTGRESQL|PG)_(?:\w+_)?([A-Z]+)$`)
+	databaseURL      = regexp.MustCompile(`^(postgres|postgresql|pgsql|postgis)(\+\w+)?://`)
+	// givenVariable matches the variables that are filled in where a command names them.
+	givenVariable = regexp.MustCompile(`\$(?:(RACEDEMO_URL|RACEDEMO_WORKER|PORT)\b|\{(RACEDEMO_URL|RACEDEMO_WORKER|PORT)\})`)
+)
+
+// environment is racedemo's own, with everything that could lead to another
+// database pointed at the proxy. A variable is overridden rather than removed
+// where it can be, or a .env file or a default would take its place.
+func (p *Program) environment(s *testbed.Testbed, door *proxy.Proxy) environment {
+	user, database, port := s.Database.Config(s.Settings).User, s.Database.Name(), strconv.Itoa(door.Port())
+	address := fmt.Sprintf("racedemo:%s@%s:%s/%s", p.password, proxy.Host, port, database)
+	url := "postgresql://" + address
+	parts := map[string]string{
+		"HOST": proxy.Host, "HOSTNAME": proxy.Host, "PORT": port, "SOCKET": "", "URL": url, "DSN": url,
+		"DATABASE": database, "NAME": database, "DB": database,
+		"USER": user, "USERNAME": user, "PASSWORD": p.password, "PASS": p.password,
+	}
+	env := environment{}
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		if match := databaseVariable.FindStringSubmatch(name); match != nil {
+			if part, ok := parts[match[1]]; ok {
+				env[name] = part
+				continue
+			}
+		}
+		if scheme := databaseURL.FindString(value); scheme != "" {
+			value = scheme + address
+		}
+		if !strings.HasPrefix(name, "PG") && !strings.HasPrefix(name, "RACEDEMO_") {
+			env[name] = value
+		}
+	}
+	for _, name := range []string{"HOST", "PORT", "DATABASE", "USER", "PASSWORD"} {
+		env["PG"+name], env["DB_"+name] = parts[name], parts[name]
+	}
+	direct := strings.TrimPrefix(env["no_proxy"]+",localhost,"+proxy.Host, ",")
+	maps.Copy(env, environment{
+		"DATABASE_URL": url, "PGSSLMODE": "disable", "no_proxy": direct,
+		"DB_URL": url, "DB_CONNECTION": "pgsql", "DB_USERNAME": user, "DB_NAME": database,
+	})
+	return env
+}
+
+func (e environment) list() []string {
+	var variables []string
+	for name, value := range e {
+		variables = append(variables, name+"="+value)
+	}
+	return variables
+}
+
+// fill writes racedemo's variables into a command, which no shell reads.
+func (e environment) fill(command []string) []string {
+	filled := make([]string, len(command))
+	for i, word := range command {
+		filled[i] = givenVariable.ReplaceAllStringFunc(word, func(reference string) string {
+			if value, ok := e[strings.Trim(reference, "${}")]; ok {
+				return value
+			}
+			return reference
+		})
+	}
+	return filled
+}
+
+func neverConnected(who, output string) error {
+	return fmt.Errorf("%s never reached racedemo's database, and may be using its real one\n"+
+		"have it read DATABASE_URL; or PGHOST, PGPORT, PGUSER, PGPASSWORD and PGDATABASE;\n"+
+		"or DB_HOST, DB_PORT, DB_USERNAME, DB_PASSWORD and DB_DATABASE%s", who, quoted(output))
+}

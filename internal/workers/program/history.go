@@ -1,0 +1,109 @@
+package program
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"racedemo/internal/result"
+	"racedemo/internal/testbed/worker"
+)
+
+const (
+	// polls is how often the same statements must get the same answers before a
+	// program counts as polling. Until then every order is tried, so one that reads
+	// a row twice, or gives up after a few attempts, is not mistaken for it.
+	polls = 5
+	// longestPoll is the most statements that one attempt may have.
+	longestPoll = 12
+)
+
+var pollingNote = fmt.Sprintf("The program polls. After %d attempts with the same answers it was held until another worker "+
+	"had moved, so what it does when it gives up later than that may not have been tried.", polls)
+
+// history tells from a worker's steps when it is starting over.
+type history struct {
+	recent []exchange // since the last change that it committed
+	wrote  bool       // in its open transaction
+	lost   string     // the SQLSTATE with which its transaction lost to another
+	sent   map[string]bool
+	times  []time.Time // one for each moment that it has named
+}
+
+type exchange struct{ sql, answer string }
+
+func (h *history) add(step worker.Step, answer worker.Answer) {
+	if answer.SQLState == worker.SerializationFailure || answer.SQLState == worker.Deadlock {
+		h.lost = answer.SQLState
+	}
+	if step.Kind == result.Commit {
+		return
+	}
+	h.wrote = changes(answer) || h.wrote && answer.Tag != "ROLLBACK"
+	h.recent = append(h.recent, exchange{h.steady(step.SQL), h.steady(fmt.Sprint(answer.Tag, answer.SQLState, answer.Rows))})
+	h.recent = h.recent[max(0, len(h.recent)-polls*longestPoll):]
+}
+
+// moment matches a timestamp, or what may be a Unix time.
+var moment = regexp.MustCompile(`\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?|\b\d{10}\b`)
+
+// steady takes out of a text what differs between attempts at the same thing, such
+// as readings of the clock. Times that are further apart, like those of slots, stay apart.
+func (h *history) steady(text string) string {
+	const near = 30 * time.Second
+	return moment.ReplaceAllStringFunc(randomName.ReplaceAllString(text, "t"), func(written string) string {
+		at, err := time.Parse(time.DateTime, strings.Replace(written, "T", " ", 1))
+		if err != nil {
+			seconds, _ := strconv.ParseInt(written, 10, 64)
+			if at = time.Unix(seconds, 0); time.Until(at).Abs() > 48*time.Hour {
+				return written
+			}
+		}
+		i := slices.IndexFunc(h.times, func(known time.Time) bool { return at.Sub(known).Abs() < near })
+		if i < 0 && len(h.times) == maxSources {
+			return written
+		} else if i < 0 {
+			i, h.times = len(h.times), append(h.times, at)
+		}
+		return "@" + strconv.Itoa(i)
+	})
+}
+
+func changes(answer worker.Answer) bool {
+	return answer.RowCount > 0 && hasPrefix(answer.Tag, "INSERT", "UPDATE", "DELETE", "MERGE")
+}
+
+// startsOver reports whether a step begins another attempt, and the error behind that, if any.
+func (h *history) startsOver(step worker.Step) (again bool, sqlState string) {
+	if !step.InTransaction {
+		if h.wrote { // a loop that changes rows is getting somewhere
+			h.recent, h.wrote = nil, false
+		}
+		if sqlState, h.lost = h.lost, ""; sqlState != "" && h.sent[step.Source] {
+			return true, sqlState
+		}
+		if len(h.sent) < maxSources {
+			h.sent[step.Source] = true
+		}
+	}
+	sql := h.steady(step.SQL)
+	for length := 1; polls*length <= len(h.recent); length++ {
+		last := h.recent[len(h.recent)-polls*length:]
+		if last[0].sql == sql && slices.Equal(last[length:], last[:len(last)-length]) && !h.writes(last[:length], step) {
+			// Forget one attempt, so that the next is seen to start here and not at each of its steps.
+			h.recent = slices.Clone(last[length:])
+			return true, ""
+		}
+	}
+	return false, ""
+}
+
+// writes reports whether an attempt repeats a write inside one transaction.
+func (h *history) writes(attempt []exchange, step worker.Step) bool {
+	return step.InTransaction && slices.ContainsFunc(attempt, func(e exchange) bool {
+		return hasPrefix(e.answer, "INSERT", "UPDATE", "DELETE", "MERGE")
+	})
+}

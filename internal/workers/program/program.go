@@ -1,0 +1,201 @@
+// Package program makes workers of a user's own commands. Each reaches the
+// scratch database through a proxy, which lets a pacer time its statements.
+package program
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"racedemo/internal/result"
+	"racedemo/internal/syntax/sqltext"
+	"racedemo/internal/testbed"
+	"racedemo/internal/testbed/worker"
+	"racedemo/internal/workers/proxy"
+)
+
+// ErrAgain means that a run alone could not be undone, so the trial must start over.
+var ErrAgain = errors.New("the trial needs a new database")
+
+// Options says what runs, and how.
+type Options struct {
+	Spec
+	// Stepped means that the scheduler paces the workers, and so must see every statement.
+	Stepped bool
+	// Patience is how long a program may go without sending SQL or ending.
+	Patience time.Duration
+	// Progress hears what is going on.
+	Progress func(text string)
+}
+
+// Program is a spec in one trial, with what has been learnt about it. It
+// outlasts the trial's testbeds, which it serves one after another.
+type Program struct {
+	Options
+	password string
+
+	// Learnt from the runs alone.
+	rehearsed int              // how many workers have had one
+	sources   map[int][]string // by command
+	longest   time.Duration    // the longest that one took
+	startup   time.Duration    // how long the application took to answer
+	indelible bool             // one left what no reset removes: a new table, a lock in a pool
+	crowded   bool             // the application has been sent its crowd
+
+	// Learnt at any time.
+	locksTables, runsDDL atomic.Bool
+	overlaps             atomic.Bool  // a worker has had two calls under way
+	lateBy               atomic.Int64 // the longest from a worker's end to more of its SQL
+	deadlocks            atomic.Int64
+	excused              atomic.Pointer[string] // an SQL error after which a worker exited with 0
+	habits               habits
+
+	mutex   sync.Mutex
+	doubt   string // why statements may have gone unseen
+	failure error  // what ends the trial
+	notes   []string
+}
+
+// New starts a trial of a spec.
+func New(options Options) *Program {
+	return &Program{
+		Options: options, password: rand.Text(), sources: map[int][]string{},
+		habits: habits{seed: maphash.MakeSeed(), next: map[trail]string{}},
+	}
+}
+
+// Qualify withdraws a verdict that depends on having seen and paced every
+// statement, if that was not so. It returns what else a reader should know.
+func (p *Program) Qualify(found *result.Result) []string {
+	if found.Load != nil {
+		found.Deadlocks += int(p.deadlocks.Load())
+	}
+	if unsure, ok := errors.AsType[worker.Unsure](p.failed()); ok { // it may have come after the last worker
+		p.suspect(string(unsure))
+	}
+	// A worker's calls are paced one at a time, which can itself make it stuck.
+	onlyStuck := found.Verdict == result.Broken &&
+		!slices.ContainsFunc(found.Violations, func(v result.Violation) bool { return v.Kind != result.Stuck })
+	switch {
+	case p.doubt == "":
+	case found.Verdict == result.Held && p.Stepped:
+		p.note("Not every statement was paced: " + p.doubt + ".")
+	case found.Verdict != result.Broken || onlyStuck:
+		found.Verdict, found.Reason, found.Violations, found.Timeline = result.Inconclusive, p.doubt, nil, nil
+	}
+	if found.Timeline != nil && found.Serial && len(found.Violations) > 0 && found.Violations[0].Kind == result.Failed {
+		p.note("Any exit status but 0 counts as a failure. If a refusal such as \"sold out\" is a right answer, " +
+			"let the command exit with 0 for it (curl -f fails on any HTTP status from 400 up).")
+	}
+	if found.Verdict == result.Safe || found.Verdict == result.Held {
+		if slices.ContainsFunc(p.Commands, ignoresStatus) {
+			p.note("Without -f, curl exits with 0 whatever the HTTP status, so a request that failed counts as a success.")
+		} else if text := p.excused.Load(); text != nil {
+			p.note("A worker ended on an SQL error and still exited with 0, which counts as a success: " + *text + ".")
+		}
+	}
+	return p.notes
+}
+
+// suspect records the first reason why a search cannot call the program safe.
+func (p *Program) suspect(reason string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.doubt = cmp.Or(p.doubt, reason)
+}
+
+// missed is suspect for statements that went unpaced, which a free run does not mind.
+func (p *Program) missed(reason string) {
+	if p.Stepped {
+		p.suspect(reason)
+	}
+}
+
+func (p *Program) doubted() bool {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.doubt != ""
+}
+
+func (p *Program) note(text string) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if !slices.Contains(p.notes, text) {
+		p.notes = append(p.notes, text)
+	}
+}
+
+// fail records an error that happened on no worker's goroutine, for the next worker to return.
+func (p *Program) fail(err error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.failure = cmp.Or(p.failure, err)
+}
+
+func (p *Program) failed() error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.failure
+}
+
+func (p *Program) listen(s *testbed.Testbed, serve func(*proxy.Conn)) (*proxy.Proxy, error) {
+	return proxy.Listen(proxy.Options{Password: p.password, Config: s.Database.Config(s.Settings), Serve: serve, Fault: p.fail})
+}
+
+// Migrate runs the --prepare command on a new testbed.
+func (p *Program) Migrate(ctx context.Context, s *testbed.Testbed) error {
+	p.Progress("running --prepare")
+	var reached atomic.Bool
+	door, err := p.listen(s, func(conn *proxy.Conn) {
+		reached.Store(true)
+		for {
+			call, err := conn.Next()
+			if err != nil || leavesScratch(conn, sqltext.Statements(call.Source), s) {
+				return
+			}
+			if _, err := call.Pass(); err != nil {
+				return
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer door.Close()
+	migration, err := p.start(shell(p.Prepare), p.environment(s, door))
+	if err != nil {
+		return err
+	}
+	defer migration.kill()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-migration.exited:
+	}
+	switch {
+	case p.failed() != nil:
+		return p.failed()
+	case !reached.Load():
+		return neverConnected("--prepare", migration.report())
+	case migration.err != nil:
+		return fmt.Errorf("--prepare failed: %w%s", migration.err, quoted(migration.report()))
+	}
+	return nil
+}
+
+// NewGroup provides a testbed's workers, once each has been seen to work alone.
+func (p *Program) NewGroup(ctx context.Context, s *testbed.Testbed) (worker.Group, error) {
+	c := &group{Program: p, testbed: s}
+	if err := c.open(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}

@@ -1,0 +1,209 @@
+// Package session interprets a race file's sessions. It is the one interpreter
+// behind free runs, check, replay and bench; a worker.Pacer makes the difference.
+package session
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"golang.org/x/sync/errgroup"
+
+	"racedemo/db"
+	"racedemo/internal/result"
+	"racedemo/internal/syntax/expr"
+	"racedemo/internal/syntax/race"
+	"racedemo/internal/syntax/sqltext"
+	"racedemo/internal/testbed/worker"
+)
+
+// Options says what a group runs.
+type Options struct {
+	Sessions []*race.Session
+	Values   map[string]expr.Value // the params and :workers
+	Slots    int                   // the connections wanted; a full server gives fewer
+	Connect  func(context.Context) (*pgconn.PgConn, error)
+	// Sustained prepares each statement once, and keeps nothing for display. Otherwise
+	// each is planned afresh, so that its plan never depends on how often it has run.
+	Sustained bool
+}
+
+// Group runs sessions, each on the connection of its slot.
+type Group struct {
+	options  Options
+	conns    []*conn // nil where a connection has been dropped
+	bindable map[*race.Statement]bool
+}
+
+// Open connects the slots.
+func Open(ctx context.Context, options Options) (*Group, error) {
+	c := &Group{options: options, bindable: map[*race.Statement]bool{}}
+	for _, session := range options.Sessions {
+		for _, statement := range statements(session) {
+			c.bindable[statement] = takesParameters(statement)
+		}
+	}
+	var mutex sync.Mutex
+	var connecting errgroup.Group
+	connecting.SetLimit(8)
+	for range options.Slots {
+		connecting.Go(func() error {
+			opened, err := c.connect(ctx)
+			if err == nil {
+				mutex.Lock()
+				defer mutex.Unlock()
+				c.conns = append(c.conns, opened)
+			}
+			return err
+		})
+	}
+	err := connecting.Wait()
+	if errors.Is(err, db.ErrNoConnections) && len(c.conns) >= 2 {
+		// The server is full, and others may need it too.
+		c.keep(len(c.conns) - len(c.conns)/10)
+	} else if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Group) connect(ctx context.Context) (*conn, error) {
+	pg, err := c.options.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	opened := &conn{pg: pg, variables: map[string]expr.Value{}}
+	if c.options.Sustained {
+		opened.prepared = map[string]prepared{}
+	}
+	return opened, nil
+}
+
+// Slots is the number of connections.
+func (c *Group) Slots() int { return len(c.conns) }
+
+func (c *Group) session(number int) *race.Session { return race.SessionOf(c.options.Sessions, number) }
+
+// Describe says what the race file tells about a worker.
+func (c *Group) Describe(number int) worker.Profile {
+	session := c.session(number)
+	profile := worker.Profile{Name: session.Name, Twin: number, Seeded: true, Random: session.Random(c.options.Values), Effects: session.Effects()}
+	for _, statement := range statements(session) {
+		profile.Sources = append(profile.Sources, statement.SQL)
+	}
+	// An effect is recorded with its worker's number.
+	if profile.Effects == 0 && !profile.Random && !session.Reads("worker") {
+		profile.Twin = slices.Index(c.options.Sessions, session) + 1
+	}
+	return profile
+}
+
+func statements(session *race.Session) []*race.Statement {
+	var found []*race.Statement
+	for command := range race.Walk(session.Body) {
+		if statement, ok := command.(*race.Statement); ok {
+			found = append(found, statement)
+		}
+	}
+	return found
+}
+
+// reshapes reports whether a session creates, alters or drops the thing that an
+// error finds missing. The error then depends on the order, and is no mistake.
+func (c *Group) reshapes(err *pgconn.PgError) bool {
+	const undefinedTable, undefinedColumn = "42P01", "42703"
+	_, missing, _ := strings.Cut(err.Message, `"`)
+	missing, _, _ = strings.Cut(missing, `"`)
+	missing = missing[strings.LastIndex(missing, ".")+1:]
+	for statement := range c.bindable {
+		tokens := sqltext.Tokens(statement.SQL)
+		if (err.Code == undefinedTable || err.Code == undefinedColumn) && tokens[0].Is("create", "alter", "drop") &&
+			slices.ContainsFunc(tokens, func(token sqltext.Token) bool { return token.Value() == missing }) {
+			return true
+		}
+	}
+	return false
+}
+
+// Work runs one worker's session, again and again if it retries.
+func (c *Group) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (*result.Violation, error) {
+	if err := c.reconnect(ctx, role.Slot); err != nil {
+		return nil, err
+	}
+	slot := c.conns[role.Slot]
+	stop := slot.watch(ctx)
+	i := &interpreter{
+		group: c, session: c.session(role.Number), conn: slot, pacer: pacer,
+		number: role.Number, random: source(role.Seed, role.Number), variables: slot.variables,
+	}
+	violation, err := i.work()
+	if errors.Is(err, worker.ErrCrash) {
+		db.HangUp(ctx, slot.pg) // with its transaction open, as a killed process would
+	}
+	if !stop() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		c.drop(role.Slot)
+	}
+	return violation, err
+}
+
+// source gives each worker numbers of its own, except under seed 0: when all
+// draw alike they meet on the same rows, however many there are.
+func source(seed uint64, number int) *rand.Rand {
+	if seed == 0 {
+		number = 0
+	}
+	return rand.New(rand.NewPCG(seed, uint64(number)))
+}
+
+func (c *Group) reconnect(ctx context.Context, slot int) (err error) {
+	if c.conns[slot] == nil {
+		c.conns[slot], err = c.connect(ctx)
+	}
+	return err
+}
+
+// Reset clears each connection's session state, as a pool's deepest reset does.
+func (c *Group) Reset(ctx context.Context, seed uint64) error {
+	for slot := range c.conns {
+		if err := c.reconnect(ctx, slot); err != nil {
+			return err
+		}
+		defer c.conns[slot].watch(ctx)()
+		if err := c.conns[slot].renew(source(seed, slot+1).Float64()); err != nil {
+			return err
+		}
+	}
+	for _, slot := range c.conns {
+		if err := slot.renewed(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Group) drop(slot int) {
+	if c.conns[slot] != nil {
+		c.conns[slot].pg.Conn().Close()
+		c.conns[slot] = nil
+	}
+}
+
+func (c *Group) keep(slots int) {
+	for _, surplus := range c.conns[slots:] {
+		if surplus != nil {
+			surplus.pg.Close(context.Background())
+		}
+	}
+	c.conns = c.conns[:slots]
+}
+
+// Close disconnects the slots.
+func (c *Group) Close() { c.keep(0) }
