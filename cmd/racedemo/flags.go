@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"racedemo/internal/engine"
+	"racedemo/internal/report/render"
 	"racedemo/internal/result"
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/workers/program"
@@ -30,6 +31,7 @@ type flags struct {
 	timeout    time.Duration
 	dsn        string
 	json       bool
+	full       bool
 	html       string
 	program    program.Spec
 }
@@ -75,9 +77,17 @@ func (f *flags) withServer() *flags {
 }
 
 func (f *flags) withOutput() *flags {
+	f.command.Flags().BoolVar(&f.full, "full", false, "show every step and column of a timeline")
 	f.command.Flags().BoolVar(&f.json, "json", false, "print one line of JSON for each race")
 	f.command.Flags().StringVar(&f.html, "html", "", "also write a self-contained page to `FILE`")
 	return f
+}
+
+// style is how reports are drawn on standard output.
+func (f *flags) style(t *terminal) render.Style {
+	style := t.style
+	style.Full = f.full
+	return style
 }
 
 func (f *flags) serverDSN() string {

@@ -46,7 +46,7 @@ Check also prints marks that pause a statement part-way, such as 1p2.`,
 		var draw func(result.Report) error
 		if *step {
 			draw = func(report result.Report) error {
-				return render.Stepwise(t.out, report, t.style, t.keyWaiter(command.Context()))
+				return render.Stepwise(t.out, report, f.style(t), t.keyWaiter(command.Context()))
 			}
 		}
 		return f.report(t, f.races(args), func(request *engine.Request) { request.Schedule = marks }, draw)

@@ -97,7 +97,7 @@ func (f *flags) print(t *terminal, report result.Report, follows bool, draw func
 	if draw != nil {
 		return draw(report)
 	}
-	return render.Report(t.out, report, t.style)
+	return render.Report(t.out, report, f.style(t))
 }
 
 // vetHTML finds out before a long run that its page could not be written, or

@@ -119,7 +119,7 @@ func (f *flags) grade(ctx context.Context, t *terminal, grader workshop.Grader, 
 		case f.json:
 			err = grade.PrintJSON(t.out)
 		case alone:
-			err = grade.Print(t.out, t.style)
+			err = grade.Print(t.out, f.style(t))
 		default:
 			_, err = io.WriteString(t.out, grade.Summary(t.style))
 		}

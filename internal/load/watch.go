@@ -9,6 +9,7 @@ import (
 
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed"
 )
 
@@ -118,9 +119,9 @@ func (r *run) stuck(waits testbed.Waits) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for _, s := range r.slots {
-		text := "workers poll for ever: nobody is left who could change what they find"
+		text := words.AllPoll
 		if waits[s.pid.Load()] != nil {
-			text = "workers wait for ever for a lock that nobody is left to release"
+			text = words.AllWait
 		}
 		if s.busy.Load() {
 			r.violations.Add(result.Violation{Kind: result.Stuck, Text: text}, int(s.number.Load()))

@@ -45,6 +45,8 @@ type Step struct {
 	Kind   StepKind `json:"kind"`
 	SQL    string   `json:"sql"`            // with its real values
 	Line   int      `json:"line,omitempty"` // in the race file
+	// Source is the "file:line" of the race file, or of the program where its SQL comments give one.
+	Source string `json:"source,omitempty"`
 
 	// WaitedFor lists the workers whose locks it waited for, in the order met.
 	WaitedFor []int `json:"waited_for"`
@@ -73,7 +75,7 @@ type Step struct {
 // Note is something that a worker did outside the database.
 type Note struct {
 	Kind NoteKind `json:"kind"`
-	Text string   `json:"text"` // whole and ready to show, such as "if 1 > 0: yes"
+	Text string   `json:"text"` // whole and ready to show, such as "if stock (1) > 0: yes"
 }
 
 // NoteKind says what a note is about.

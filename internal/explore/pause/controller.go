@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"racedemo/internal/explore/footprint"
+	"racedemo/internal/result/words"
 )
 
 // Controller arms and opens points in one database, one at a time.
@@ -24,7 +25,7 @@ type Controller struct {
 
 // NewController uses conn, which has a transaction open while a pause point is armed.
 func NewController(conn *pgconn.PgConn, catalog *footprint.Catalog) *Controller {
-	return &Controller{conn: conn, catalog: catalog, instrumented: map[uint32]bool{}, sites: []string{"after locking a row"}}
+	return &Controller{conn: conn, catalog: catalog, instrumented: map[uint32]bool{}, sites: []string{words.AfterRowLock}}
 }
 
 // tableModes are the modes that a statement asks for by name. The pause point takes the
@@ -90,20 +91,20 @@ func (c *Controller) Release(ctx context.Context) error {
 // Where says in words where the backend pid, which is at the pause point, has stopped.
 func (c *Controller) Where(ctx context.Context, g Point, pid uint32) (string, error) {
 	if g == Start {
-		return "just after taking its snapshot", nil
+		return words.AfterSnapshot, nil
 	}
 	switch g.Kind {
 	case Row:
-		return fmt.Sprintf("as it locks row %d of %s", g.B, c.table(g.A).Name), nil
+		return words.AtRowLock(g.B, c.table(g.A).Name), nil
 	case Upgrade:
-		return fmt.Sprintf("as it takes row %d of %s for itself", g.B, c.table(g.A).Name), nil
+		return words.AtUpgrade(g.B, c.table(g.A).Name), nil
 	case Table:
-		return "as it locks the table " + c.table(g.A).Name, nil
+		return words.AtTableLock(c.table(g.A).Name), nil
 	case Advisory:
 		if g.C == 1 {
-			return fmt.Sprintf("as it takes advisory lock %d", g.A<<32|g.B), nil
+			return words.AtAdvisoryLock(g.A<<32 | g.B), nil
 		}
-		return fmt.Sprintf("as it takes advisory lock (%d, %d)", int32(g.A), int32(g.B)), nil
+		return words.AtAdvisoryLock(int64(int32(g.A)), int64(int32(g.B))), nil
 	}
 	rows, err := c.query(ctx, fmt.Sprintf(
 		"SELECT objid FROM pg_locks WHERE pid = %d AND locktype = 'advisory' AND classid = %d", pid, siteKey))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"racedemo/internal/explore/footprint"
+	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/sqltext"
 )
 
@@ -21,7 +22,7 @@ func (c *Controller) withPoints(function *footprint.Function) string {
 	copied, tail := 0, ""
 	for _, p := range points {
 		out.WriteString(function.Body[copied:p.offset])
-		fmt.Fprintf(&out, p.form, c.site(fmt.Sprintf("in %s(), before %s", function.Name, opening(function.Body[p.offset:]))))
+		fmt.Fprintf(&out, p.form, c.site(words.InFunction(function.Name, opening(function.Body[p.offset:]))))
 		copied, tail = p.offset, p.tail
 	}
 	return out.String() + function.Body[copied:] + tail

@@ -11,6 +11,7 @@ import (
 
 	"racedemo/db"
 	"racedemo/internal/explore/footprint"
+	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/sqltext"
 )
 
@@ -99,7 +100,7 @@ func (c *Controller) instrumentTable(ctx context.Context, table *footprint.Relat
 	const trigger = "CREATE TRIGGER %s INSERT OR UPDATE OR DELETE ON %s FOR EACH %s WHEN (%s) EXECUTE FUNCTION racedemo_pause.nothing();"
 	sql := fmt.Sprintf(trigger, "racedemo_start BEFORE", table.Qualified, "STATEMENT", "racedemo_pause.start()")
 	if table.Kind == "r" {
-		sql += fmt.Sprintf(trigger, "racedemo_pause AFTER", table.Qualified, "ROW", c.site("after writing a row of "+table.Name))
+		sql += fmt.Sprintf(trigger, "racedemo_pause AFTER", table.Qualified, "ROW", c.site(words.AfterWrite(table.Name)))
 	}
 	_, err := c.query(ctx, sql)
 	return unlessRefused(err)

@@ -2,13 +2,13 @@ package schedule
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 )
@@ -42,7 +42,7 @@ func (r *Run) log(p *workerState, m Mark, resumes bool) {
 		r.marks[p.mark].Hold, r.marks[p.mark].Effect, r.steps[p.entry].Held = false, m.Effect, false
 		return
 	}
-	step := result.Step{Kind: result.Statement, SQL: p.step.SQL, Line: p.step.Line}
+	step := result.Step{Kind: result.Statement, SQL: p.step.SQL, Line: p.step.Line, Source: source(p.step)}
 	switch {
 	case m.Crash:
 		step = result.Step{Kind: result.Crash}
@@ -104,7 +104,7 @@ func (r *Run) logTurn(p *workerState, t turn, event *Event) {
 		r.logAnswer(p, *t.answer, event)
 	}
 	if t.missed != "" {
-		r.addStep(p, result.Step{Kind: result.Crash, Notes: []result.Note{{Kind: result.Effect, Text: "never reaches effect: " + t.missed}}})
+		r.addStep(p, result.Step{Kind: result.Crash, Notes: []result.Note{{Kind: result.Effect, Text: words.MissesEffect(t.missed)}}})
 		r.steps[p.entry].EndedAt = p.entry
 	} else if !due {
 		mark.Effect = 0
@@ -151,9 +151,9 @@ func (r *Run) judge() error {
 		if p.state == Done {
 			continue
 		}
-		text := p.name + " polls for ever: nobody is left who could change what it finds"
+		text := words.Polls(p.name)
 		if p.state == Waiting {
-			text = fmt.Sprintf("%s waits for ever for a lock that %s never releases", p.name, r.workers[p.blockers.First()-1].name)
+			text = words.Waits(p.name, r.workers[p.blockers.First()-1].name)
 		}
 		stuck = true
 		r.violations.Add(result.Violation{Kind: result.Stuck, Text: text}, p.number)

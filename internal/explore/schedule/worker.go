@@ -9,6 +9,7 @@ import (
 
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
 )
@@ -134,12 +135,12 @@ func (p *pacer) Effect(name string) error {
 		return worker.ErrCrash
 	}
 	p.turn.effects = append(p.turn.effects, name)
-	p.Note(result.Effect, "effect: "+name)
+	p.Note(result.Effect, words.Effect(name))
 	return nil
 }
 
 func (p *pacer) Sleep(d time.Duration) error {
-	p.Note(result.Sleep, "works for "+d.String())
+	p.Note(result.Sleep, words.Works(d))
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 type Style struct {
 	Width int // in columns; 0 means 80
 	Color bool
+	Full  bool // nothing in a timeline is folded or shortened
 }
 
 const (

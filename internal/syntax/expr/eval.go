@@ -47,7 +47,7 @@ func (e *Expr) Random() bool { return e.random }
 // String returns the expression as written, without comments.
 func (e *Expr) String() string { return e.source }
 
-// Describe returns the expression with values in place of its variables.
+// Describe returns the expression with the value of each variable after its name.
 func (e *Expr) Describe(env Env) string {
 	var text strings.Builder
 	end := 0
@@ -59,11 +59,12 @@ func (e *Expr) Describe(env Env) string {
 		if err != nil {
 			continue
 		}
-		before, shown := e.source[end:token.Offset], v.Literal()
-		if v.Kind == Number && !strings.HasSuffix(before, "-") {
+		shown := v.Literal()
+		if v.Kind == Number {
 			shown = v.Text
 		}
-		text.WriteString(before + shown)
+		name, _ := token.Variable()
+		text.WriteString(e.source[end:token.Offset] + name + " (" + shown + ")")
 		end = token.End()
 	}
 	return text.String() + e.source[end:]

@@ -74,7 +74,7 @@ func TestConditions(t *testing.T) {
 
 func TestVariables(t *testing.T) {
 	e, _ := Parse(":minus  > 1-:minus AND :'n' = :later")
-	if got, want := e.Describe(sample), "-2 > 1-(-2) AND '7' = :later"; got != want {
+	if got, want := e.Describe(sample), "minus (-2) > 1-minus (-2) AND n ('7') = :later"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if got := strings.Join(e.Variables(), " "); got != "minus n later" || e.Random() {

@@ -72,6 +72,7 @@ type Step struct {
 	Kind   result.StepKind // Statement or Commit
 	SQL    string          // with its values, for people
 	Source string          // as written, for working out what it can touch
+	File   string          // the race file that Line is in; empty for a program
 	Line   int
 	PID    uint32 // the backend that will run it
 	// InTransaction means that the worker has a transaction open.

@@ -10,6 +10,7 @@ import (
 
 	"racedemo/db"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/expr"
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/testbed/worker"
@@ -80,7 +81,7 @@ func (i *interpreter) do(command race.Command) error {
 		}
 		i.variables[c.Name] = value
 		if !i.group.options.Sustained {
-			i.pacer.Note(result.Assign, "set "+c.Name+" = "+value.Cell("").Text)
+			i.pacer.Note(result.Assign, words.Sets(c.Name, value.Cell("").Text))
 		}
 		return nil
 	case *race.Sleep:
@@ -88,7 +89,7 @@ func (i *interpreter) do(command race.Command) error {
 	case *race.Effect:
 		return i.pacer.Effect(c.Name)
 	case *race.Fail:
-		i.pacer.Note(result.Fail, "fails: "+c.Text)
+		i.pacer.Note(result.Fail, words.Fails(c.Text))
 		return &ending{violation: &result.Violation{Kind: result.Failed, Text: c.Text}}
 	case *race.Retry:
 		return i.retry(c)
@@ -106,7 +107,7 @@ func (i *interpreter) decide(c *race.If) error {
 			return branch.Errorf("%w", err)
 		}
 		if !i.group.options.Sustained {
-			i.pacer.Note(result.Decision, "if "+branch.Condition.Describe(i)+map[bool]string{true: ": yes", false: ": no"}[holds])
+			i.pacer.Note(result.Decision, words.Decides(branch.Condition.Describe(i), holds))
 		}
 		if holds {
 			return i.run(branch.Body)
@@ -133,11 +134,11 @@ func (i *interpreter) sleep(c *race.Sleep) error {
 func (i *interpreter) retry(c *race.Retry) error {
 	if i.conn.inTransaction() {
 		const sql = "ROLLBACK"
-		if _, err := i.send(worker.Step{SQL: sql, Source: sql, Line: c.Line}, query{sql: sql, key: sql}); err != nil {
+		if _, err := i.send(worker.Step{SQL: sql, Source: sql, File: c.File, Line: c.Line}, query{sql: sql, key: sql}); err != nil {
 			return err
 		}
 	}
-	i.pacer.Note(result.Retry, "starts again")
+	i.pacer.Note(result.Retry, words.StartsAgain)
 	return &ending{}
 }
 
@@ -161,7 +162,7 @@ func (i *interpreter) statement(s *race.Statement) error {
 	if !i.conn.inTransaction() {
 		i.began = s.Pos
 	}
-	r, err := i.send(worker.Step{SQL: sql, Source: s.SQL, Line: s.Line}, q)
+	r, err := i.send(worker.Step{SQL: sql, Source: s.SQL, File: s.File, Line: s.Line}, q)
 	i.last = r.Answer
 	switch {
 	case errors.Is(err, errCopy):
@@ -213,10 +214,10 @@ func (i *interpreter) send(step worker.Step, q query) (reply, error) {
 func (i *interpreter) handle(s *race.Statement, r reply) error {
 	switch code := r.SQLState; {
 	case slices.Contains(i.session.Retry, code):
-		i.pacer.Note(result.Retry, "rolls back and starts again")
+		i.pacer.Note(result.Retry, words.RollsBack)
 		return &ending{sqlState: code}
 	case slices.Contains(i.session.Catch, code):
-		i.pacer.Note(result.Catch, "catches "+code)
+		i.pacer.Note(result.Catch, words.Catches(code))
 		return nil
 	case worker.IsMistake(code) && !i.group.reshapes(r.err):
 		return s.Errorf("%w%s", worker.Explain(r.err), hint(s, r.SQLState))
