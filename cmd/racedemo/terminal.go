@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"os"
 
@@ -40,5 +41,5 @@ func styleOf(file *os.File) render.Style {
 	if err != nil {
 		return render.Style{}
 	}
-	return render.Style{Width: width, Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return render.Style{Width: cmp.Or(width, 80), Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 }

@@ -41,10 +41,10 @@ func List(w io.Writer, entries []Entry, s Style) error {
 	return p.err
 }
 
-// Source prints a race file. Without colour it is byte for byte, so that it can
-// be saved and run.
+// Source prints a race file. To a file or a pipe it is byte for byte, so that it
+// can be saved and run. On a terminal, control characters are spelled out.
 func Source(w io.Writer, source []byte, s Style) error {
-	if !s.Color {
+	if s == (Style{}) {
 		_, err := w.Write(source)
 		return err
 	}

@@ -41,7 +41,7 @@ func TestSessions(t *testing.T) {
 	for source, want := range map[string]string{
 		"begin; ;select 1;commit -- done":                       "begin | select 1 | commit",
 		"SELECT '\n-- @x;', $$\n-- @y\n$$ /*\n-- @z\n*/;":       "SELECT '\n-- @x;', $$\n-- @y\n$$",
-		"SELECT 1; -- @never mind":                              "SELECT 1",
+		"SELECT 1; -- @nevermind":                               "SELECT 1",
 		"SELECT 1; -- one\n\\gset p_ -- it's\nSELECT 2\\GSET":   "SELECT 1 -> p_* | SELECT 2 -> *",
 		`SELECT 1 \gset \\ SELECT 2`:                            "SELECT 1 -> * | SELECT 2",
 		`\if :ERROR \fail it's off \elif 1 \else \retry \endif`: "if :ERROR {fail it's off} 1 {} <nil> {retry}",

@@ -35,6 +35,9 @@ func (p *parser) param(it item) error {
 	case taken:
 		return it.Errorf("there is already a param %q", name)
 	}
+	if err := refuseMisquoted(match[2]); err != nil {
+		return it.Errorf("%w", err)
+	}
 	help := strings.TrimPrefix(it.text[len(match[0]):], "-- ")
 	p.params[name] = Param{Name: name, Default: expr.ParseValue(match[2]), Help: help}
 	p.file.Params = append(p.file.Params, p.params[name])
@@ -101,6 +104,9 @@ func (p *parser) apply(s setting) (err error) {
 // parse reads text as a value of the same kind as the default.
 func (p Param) parse(text string) (expr.Value, error) {
 	value := expr.ParseValue(text)
+	if err := refuseMisquoted(text); err != nil {
+		return value, err
+	}
 	switch want := p.Default.Kind; {
 	case !utf8.ValidString(text):
 		return value, fmt.Errorf("the value of %s is not valid UTF-8", p.Name)

@@ -163,7 +163,7 @@ func (p *parser) endSection() error {
 	case (section.name == "never" || section.name == "show") && query == nil:
 		return section.Errorf("@%s needs a query on the lines below it", section.name)
 	case section.name == "never":
-		p.scope.Nevers = append(p.scope.Nevers, Never{Text: section.text, Query: query})
+		p.scope.Nevers = append(p.scope.Nevers, Never{Pos: section.Pos, Text: section.text, Query: query})
 	case section.name == "show":
 		p.scope.Show = query
 	}

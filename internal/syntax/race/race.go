@@ -51,6 +51,7 @@ type Strategy struct {
 
 // Never is a rule: its query selects rows that must not exist.
 type Never struct {
+	Pos   Pos
 	Text  string
 	Query *Statement
 }

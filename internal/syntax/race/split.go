@@ -4,7 +4,6 @@ import (
 	"iter"
 	"regexp"
 	"strings"
-	"unicode"
 
 	"racedemo/internal/syntax/sqltext"
 )
@@ -150,10 +149,10 @@ func (s *splitter) take(token sqltext.Token) error {
 		}
 	}
 	s.pending.add(token)
-	if token.Kind == sqltext.Word && !s.pending.foreign {
-		return s.refuseLookalikes(token)
+	if s.pending.foreign {
+		return nil
 	}
-	return nil
+	return s.vetWord(token)
 }
 
 func unclosed(pos Pos, token sqltext.Token) error {
@@ -167,12 +166,10 @@ func unclosed(pos Pos, token sqltext.Token) error {
 	return pos.Errorf("the %s that starts here is never closed", what)
 }
 
-// refuseLookalikes names what web pages and word processors put in place of
-// spaces and quotes. PostgreSQL would read them as letters of a name.
-func (s *splitter) refuseLookalikes(word sqltext.Token) error {
-	for _, r := range word.Text {
-		if unicode.IsSpace(r) || strings.ContainsRune("\u200b\ufeff‘’“”", r) {
-			return s.pos(word.Offset).Errorf("the character %U only looks like a space or a quote\ntype a plain one in its place", r)
+func (s *splitter) vetWord(token sqltext.Token) error {
+	if token.Kind == sqltext.Word || token.Kind == sqltext.Symbol {
+		if err := refuseLookalikes(token.Text); err != nil {
+			return s.pos(token.Offset).Errorf("%w", err)
 		}
 	}
 	return nil
@@ -223,20 +220,13 @@ func (s *splitter) copyData() error {
 	return p.Errorf(`the rows of this COPY never end: expected a line with only \. on it`)
 }
 
-var (
-	directiveLine = regexp.MustCompile(`^--+[\s\pZ]*@[\s\pZ]*(\pL[\pL\d_-]*?)(?::|[\s\pZ]|--|$|([^\pL\d_-]))(.*)`)
-	// As a comment after SQL, one of these would change the race without a sign.
-	strayDirective = regexp.MustCompile(`(?i)^--\s*@(crash|(session|strategy)\s+\S+)\s*$`)
-)
+var directiveLine = regexp.MustCompile(`^--+[\s\pZ\p{Cf}]*@[\s\pZ\p{Cf}]*(\pL[\pL\d_-]*?)(?::|[\s\pZ]|--|$|([^\pL\d_-]))(.*)`)
 
 func (s *splitter) comment(token sqltext.Token) error {
 	before := strings.TrimRight(s.src.text[:token.Offset], " \t\f\v")
 	startsLine := before == "" || strings.HasSuffix(before, "\n") || strings.HasSuffix(before, "\r")
-	if s.src.parent == nil {
-		if !startsLine && strayDirective.MatchString(token.Text) {
-			return s.pos(token.Offset).Errorf("a directive needs a line of its own")
-		}
-		if match := directiveLine.FindStringSubmatch(token.Text); startsLine && match != nil {
+	if startsLine && s.src.parent == nil {
+		if match := directiveLine.FindStringSubmatch(token.Text); match != nil {
 			if err := s.endStatement(); err != nil {
 				return err
 			}
@@ -244,8 +234,11 @@ func (s *splitter) comment(token sqltext.Token) error {
 			it := s.newItem(directiveItem, token)
 			it.name, it.text = strings.ToLower(match[1]), strings.TrimSpace(match[2]+match[3])
 			s.ready = append(s.ready, it)
-			return nil
+			return refuseSecondDirective(it)
 		}
+	}
+	if err := s.vetComment(token, startsLine); err != nil {
+		return err
 	}
 	if startsLine && !s.pending.started() {
 		s.dump = s.dump.after(token.Text)
@@ -292,7 +285,10 @@ func (s *splitter) command(backslash sqltext.Token) error {
 	}
 	s.scanner.Seek(it.end)
 	s.ready = append(s.ready, it)
-	return nil
+	if it.foreign {
+		return nil
+	}
+	return refuseStray(it.Pos, commentedName, s.src.text[it.start:it.end])
 }
 
 // arguments reads the rest of a command as SQL tokens.
@@ -305,6 +301,9 @@ func (s *splitter) arguments(it *item, lineEnd int) error {
 		}
 		if s.scanner.Unclosed() || token.End() > lineEnd && token.Kind != sqltext.Comment {
 			return unclosed(it.Pos, token)
+		}
+		if err := s.vetWord(token); err != nil && !isInclude(*it) {
+			return err
 		}
 		if it.end = token.End(); token.Kind != sqltext.Comment && !token.Is(";") {
 			last = token
