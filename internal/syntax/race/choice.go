@@ -32,11 +32,11 @@ func (f *File) Select(names []string) ([]*Strategy, error) {
 }
 
 func unknownChoice(what, name string, choices []string) error {
-	return fmt.Errorf("unknown %s %q%s\nchoose from: %s", what, name, suggest("", name, choices), strings.Join(choices, ", "))
+	return fmt.Errorf("unknown %s %q%s\nchoose from: %s", what, name, Suggest("", name, choices), strings.Join(choices, ", "))
 }
 
-// suggest returns a hint line with the choice that name is a slip for, if there is one.
-func suggest(sigil, name string, choices []string) string {
+// Suggest returns a hint line with the choice that name is a slip for, if there is one.
+func Suggest(sigil, name string, choices []string) string {
 	const longestName = 64
 	if len(name) > longestName {
 		return ""

@@ -22,7 +22,7 @@ func (p *parser) command(it item) error {
 		return it.Errorf("unknown command \\catch\nwrite -- @catch %s under the @session line", it.text)
 	case !slices.Contains(commandNames, it.name):
 		return it.Errorf(`unknown command \%s%s`, it.name,
-			cmp.Or(suggest(`\`, it.name, commandNames), "\nthe commands are \\"+strings.Join(commandNames, `, \`)))
+			cmp.Or(Suggest(`\`, it.name, commandNames), "\nthe commands are \\"+strings.Join(commandNames, `, \`)))
 	case p.session == nil:
 		return it.Errorf(`\%s belongs under a -- @session`, it.name)
 	case it.text != "" && (it.name == "else" || it.name == "endif" || it.name == "retry"):

@@ -13,7 +13,7 @@ import (
 const maxHandlers = 100
 
 var directiveNames = []string{
-	"param", "check", "bench", "setup", "never", "show", "strategy", "expect", "crash", "session", "retry", "catch",
+	"param", "check", "bench", "setup", "never", "show", "strategy", "shared", "expect", "crash", "session", "retry", "catch",
 }
 
 func (p *parser) directive(it item) error {
@@ -31,7 +31,7 @@ func (p *parser) directive(it item) error {
 	default:
 		it.text = withoutComment(it.text)
 	}
-	if it.text != "" && (it.name == "setup" || it.name == "show" || it.name == "crash") {
+	if it.text != "" && slices.Contains([]string{"setup", "show", "shared", "crash"}, it.name) {
 		return it.Errorf("@%s takes nothing after it, but found %q\nSQL starts on the next line, and a comment with --", it.name, it.text)
 	}
 	switch it.name {
@@ -39,6 +39,10 @@ func (p *parser) directive(it item) error {
 		return p.startSection(it)
 	case "strategy":
 		return p.strategy(it)
+	case "shared":
+		err := p.endSection()
+		p.scope = p.shared
+		return err
 	case "expect":
 		return p.expect(it)
 	case "retry", "catch":
@@ -48,7 +52,7 @@ func (p *parser) directive(it item) error {
 		return nil
 	}
 	return it.Errorf("unknown directive @%s%s", it.name,
-		cmp.Or(suggest("@", it.name, directiveNames), "\nthe directives are @"+strings.Join(directiveNames, ", @")))
+		cmp.Or(Suggest("@", it.name, directiveNames), "\nthe directives are @"+strings.Join(directiveNames, ", @")))
 }
 
 func (p *parser) startSection(it item) error {

@@ -9,9 +9,9 @@ import (
 	"racedemo/internal/syntax/sqltext"
 )
 
-// Load reads the race file at path.
+// Load reads the race file at path. It may be a pipe, as in <(racedemo show oversell).
 func Load(path string) (*File, error) {
-	src, err := readRace(path)
+	src, err := readRace(disk{}, path, fs.ModeNamedPipe)
 	if err != nil {
 		return nil, err
 	}

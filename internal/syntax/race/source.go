@@ -76,13 +76,25 @@ func decodeRace(name string, raw []byte) (*source, error) {
 	return decode(name, bytes.NewReader(raw), int64(len(raw)))
 }
 
-// readRace reads a race file from disk. It may be a pipe, as in <(racedemo show oversell).
-func readRace(name string) (*source, error) {
-	info, err := stat(disk{}, name, fs.ModeNamedPipe)
+// Disk is the whole file system, with paths as the user writes them.
+var Disk fs.FS = disk{}
+
+// ReadText reads a regular file as Load does, without parsing it.
+func ReadText(files fs.FS, name string) (string, error) {
+	src, err := readRace(files, name, 0)
+	if err != nil {
+		return "", err
+	}
+	return src.text, nil
+}
+
+// readRace reads a regular file, or one of the type also.
+func readRace(files fs.FS, name string, also fs.FileMode) (*source, error) {
+	info, err := stat(files, name, also)
 	if err != nil {
 		return nil, unreadable(name, err)
 	}
-	file, err := os.Open(name)
+	file, err := files.Open(name)
 	if err != nil {
 		return nil, unreadable(name, err)
 	}
@@ -99,7 +111,6 @@ func readRace(name string) (*source, error) {
 	return src, nil
 }
 
-// disk is the whole file system, with paths as the user writes them.
 type disk struct{}
 
 func (disk) Open(name string) (fs.File, error)     { return os.Open(name) }

@@ -47,7 +47,7 @@ func (s *Statement) Inline(lookup func(string) (expr.Value, bool)) (string, erro
 			value, ok := lookup(part.Variable)
 			if !ok {
 				set := slices.DeleteFunc(slices.Clone(s.names), func(name string) bool { _, ok := lookup(name); return !ok })
-				return "", s.Errorf("unknown variable :%s%s", part.Variable, suggest(":", part.Variable, set))
+				return "", s.Errorf("unknown variable :%s%s", part.Variable, Suggest(":", part.Variable, set))
 			}
 			if part.AsText {
 				value = value.AsText()
@@ -206,7 +206,7 @@ func (p *parser) resolveOutsideSession(statement *Statement) error {
 		if slices.Contains(builtIns, name) {
 			return pos.Errorf(":%s has no value here%s", name, hint)
 		}
-		return pos.Errorf("unknown variable :%s%s", name, cmp.Or(suggest(":", name, append(p.file.paramNames(), "workers")), hint))
+		return pos.Errorf("unknown variable :%s%s", name, cmp.Or(Suggest(":", name, append(p.file.paramNames(), "workers")), hint))
 	}
 	return nil
 }
@@ -253,7 +253,7 @@ func (p *parser) resolveSession(session *Session) error {
 	}
 	for pos, name := range session.reads() {
 		if _, isParam := p.params[name]; !isParam && !settable.has(name) {
-			hint := suggest(":", name, append(p.file.paramNames(), slices.Sorted(maps.Keys(settable.names))...))
+			hint := Suggest(":", name, append(p.file.paramNames(), slices.Sorted(maps.Keys(settable.names))...))
 			return pos.Errorf("unknown variable :%s%s", name, cmp.Or(hint, "\nno @param, \\set or \\gset gives it a value"))
 		}
 		settable.names[name] = true

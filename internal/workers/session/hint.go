@@ -9,12 +9,17 @@ import (
 
 var (
 	placeholder    = regexp.MustCompile(`\$\d|[=<>(,]\s*(\?|%s|%\(\w+\)s)`)
+	lockedCount    = regexp.MustCompile(`(?is)\b(count|sum|min|max)\s*\(.*\bfor\s+(update|share|no\s+key|key)\b`)
 	quotedVariable = regexp.MustCompile(`(?s)^\$.*[\s=(,]:[A-Za-z]`)
 )
 
-// hint names the likely cause of a syntax error, on a line of its own, if it is a common one.
+// hint names the likely cause of an error, on a line of its own, if it is a common one.
 func hint(s *race.Statement, sqlState string) string {
-	const syntaxError, tooFewParameters = "42601", "08P01"
+	const syntaxError, tooFewParameters, unsupported = "42601", "08P01", "0A000"
+	if sqlState == unsupported && lockedCount.MatchString(s.SQL) {
+		return "\na count cannot be locked, and locking the counted rows would not stop a new one from being added\n" +
+			"lock a row that every writer needs, such as the parent, and count in the next statement"
+	}
 	if sqlState != syntaxError && sqlState != tooFewParameters {
 		return ""
 	}
