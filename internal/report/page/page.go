@@ -47,7 +47,7 @@ type section struct {
 
 type finding struct {
 	view.Finding
-	Databases *lanes
+	Lanes *lanes
 }
 
 // lanes is a timeline as the rows of a table, with a cell for each worker.
