@@ -33,6 +33,7 @@ type flags struct {
 	json       bool
 	full       bool
 	html       string
+	junit      string
 	program    program.Spec
 }
 
@@ -73,13 +74,6 @@ func (f *flags) withTimeout() *flags {
 func (f *flags) withServer() *flags {
 	// The variable is not the default, which --help would print, password and all.
 	f.command.Flags().StringVar(&f.dsn, "dsn", "", "use the server at `URL`, in scratch databases only\n(or set RACEDEMO_DSN)")
-	return f
-}
-
-func (f *flags) withOutput() *flags {
-	f.command.Flags().BoolVar(&f.full, "full", false, "show every step and column of a timeline")
-	f.command.Flags().BoolVar(&f.json, "json", false, "print one line of JSON for each race")
-	f.command.Flags().StringVar(&f.html, "html", "", "also write a self-contained page to `FILE`")
 	return f
 }
 

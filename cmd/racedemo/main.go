@@ -34,9 +34,11 @@ func run() status {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	t := newTerminal(os.Stdin, os.Stdout, os.Stderr)
 	root, err := rootCommand(t)
-	if err == nil {
-		err = root.ExecuteContext(ctx)
+	if err != nil {
+		render.Error(t.err, err, t.errStyle)
+		return statusError
 	}
+	command, err := root.ExecuteContextC(ctx)
 	t.progress.Clear()
 	code, silent := errors.AsType[status](err)
 	switch {
@@ -48,6 +50,6 @@ func run() status {
 	if write, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(write, syscall.EPIPE) {
 		return statusInterrupted
 	}
-	render.Error(t.err, err, t.errStyle)
+	reportError(t, command, os.Args[1:], err)
 	return statusError
 }

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"racedemo/db"
 	"racedemo/internal/engine"
-	"racedemo/internal/report/page"
 	"racedemo/internal/report/render"
 	"racedemo/internal/result"
 	"racedemo/internal/syntax/race"
@@ -64,9 +60,6 @@ func (f *flags) report(t *terminal, names []string, adjust func(*engine.Request)
 		}
 		jobs, connections = append(jobs, job), max(connections, job.Connections())
 	}
-	if err := f.vetHTML(names); err != nil {
-		return err
-	}
 	return f.useServer(t, connections, func(ctx context.Context, server *db.Server) error {
 		var reports []result.Report
 		for _, job := range jobs {
@@ -79,7 +72,7 @@ func (f *flags) report(t *terminal, names []string, adjust func(*engine.Request)
 			}
 			reports = append(reports, report)
 		}
-		if err := f.writeHTML(reports); err != nil {
+		if err := f.save(t, reports); err != nil {
 			return err
 		}
 		return outcome(reports)
@@ -98,42 +91,6 @@ func (f *flags) print(t *terminal, report result.Report, follows bool, draw func
 		return draw(report)
 	}
 	return render.Report(t.out, report, f.style(t))
-}
-
-// vetHTML finds out before a long run that its page could not be written, or
-// would replace a race file.
-func (f *flags) vetHTML(races []string) error {
-	if f.html == "" {
-		return nil
-	}
-	if folder, err := os.Stat(filepath.Dir(f.html)); err != nil || !folder.IsDir() {
-		return fmt.Errorf("--html %s: there is no folder %s", f.html, filepath.Dir(f.html))
-	}
-	existing, err := os.Stat(f.html)
-	if err != nil {
-		return nil
-	}
-	precious := existing.IsDir() || filepath.Ext(f.html) == ".sql"
-	for _, name := range races {
-		if file, err := os.Stat(name); err == nil && os.SameFile(file, existing) {
-			precious = true
-		}
-	}
-	if precious {
-		return fmt.Errorf("--html would replace %s\nname the page to write, as in --html report.html", f.html)
-	}
-	return nil
-}
-
-func (f *flags) writeHTML(reports []result.Report) error {
-	if f.html == "" {
-		return nil
-	}
-	var html bytes.Buffer
-	if err := page.Write(&html, reports); err != nil {
-		return err
-	}
-	return os.WriteFile(f.html, html.Bytes(), 0o666)
 }
 
 // outcome is the exit status that the reports call for.

@@ -96,9 +96,6 @@ and 3 when time ran out.`,
 		if err != nil {
 			return err
 		}
-		if err := f.vetHTML(files); err != nil {
-			return err
-		}
 		alone := len(args) == 1 && files[0] == args[0]
 		return f.useServer(t, workshop.Connections, func(ctx context.Context, server *db.Server) error {
 			return f.grade(ctx, t, workshop.Grader{Server: server, Timeout: f.timeout, Progress: t.progress.Set}, files, alone)
@@ -131,7 +128,7 @@ func (f *flags) grade(ctx context.Context, t *terminal, grader workshop.Grader, 
 	if !alone && !f.json {
 		fmt.Fprint(t.out, workshop.Totals(grades))
 	}
-	if err := f.writeHTML(sections); err != nil {
+	if err := f.save(t, sections); err != nil {
 		return err
 	}
 	return gradeStatus(grades)

@@ -76,7 +76,7 @@ func (j *Job) Label(trial testbed.Trial, found result.Result) result.Result {
 	if found.Timeline != nil {
 		found.Command = j.replayCommand(trial, found.Timeline)
 	}
-	return found
+	return withSources(trial.Strategy, found)
 }
 
 // Search checks one trial.

@@ -51,6 +51,7 @@ type Result struct {
 	Seconds    float64     `json:"seconds"`
 	Show       Row         `json:"show"`
 	Violations []Violation `json:"violations"`
+	Source     string      `json:"-"` // the strategy's "file:line"
 
 	*Load     // a free run or a bench
 	*Speed    // a bench
@@ -68,6 +69,7 @@ type Violation struct {
 	Workers  []int         `json:"workers,omitempty"` // the first few that it happened to
 	Count    int           `json:"count,omitempty"`   // how many it happened to
 	Output   string        `json:"output,omitempty"`  // the end of a failed program's error output
+	Source   string        `json:"source,omitempty"`  // the "file:line" of its rule or statement
 }
 
 // ViolationKind tells the causes of a broken verdict apart.

@@ -142,6 +142,9 @@ type Pos struct {
 // Position returns p, so that whatever embeds a Pos is a Command.
 func (p Pos) Position() Pos { return p }
 
+// Source is "file:line".
+func (p Pos) Source() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
 // Errorf reports a mistake at p. The format may wrap an error with %w.
 func (p Pos) Errorf(format string, args ...any) error {
 	return &Mistake{Pos: p, Err: fmt.Errorf(format, args...)}
