@@ -92,8 +92,8 @@ func (p *private) listen() (host string, port uint16, settings []string, err err
 	if err != nil {
 		return "", 0, nil, err
 	}
-	defer load.Close()
-	return loopback, uint16(load.Addr().(*net.TCPAddr).Port), []string{"listen_addresses=" + loopback, "unix_socket_directories="}, nil
+	defer free.Close()
+	return loopback, uint16(free.Addr().(*net.TCPAddr).Port), []string{"listen_addresses=" + loopback, "unix_socket_directories="}, nil
 }
 
 // psqlArgs turns the last argument, the database, into one that names the password file too.
