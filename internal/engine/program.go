@@ -58,7 +58,7 @@ func (j *Job) perform(ctx context.Context, trial testbed.Trial) (result.Result, 
 		trial.NewGroup = p.NewGroup
 	}
 	for {
-		if found, err := j.measure(ctx, trial); !errors.Is(err, program.ErrAgain) {
+		if found, err := j.measure(ctx, trial); !errors.Is(err, program.ErrRestartTrial) {
 			j.programNotes = append(j.programNotes, p.Qualify(&found)...)
 			return found, err
 		}

@@ -159,7 +159,7 @@ func (r *Runner) reset(ctx context.Context, seed uint64) error {
 	if err == nil {
 		err = r.restore(ctx)
 	}
-	if errors.Is(err, snapshot.ErrSchemaChanged) {
+	if errors.Is(err, snapshot.ErrSchemaChanged) || errors.Is(err, worker.ErrRestart) {
 		if err = r.Rebuild(ctx); err == nil {
 			err = r.testbed.Group.Reset(ctx, seed)
 		}

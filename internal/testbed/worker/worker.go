@@ -108,6 +108,9 @@ const (
 	Deadlock             = "40P01"
 )
 
+// ErrRestart, from Reset, means that the group cannot be used again, and needs a new testbed.
+var ErrRestart = errors.New("the workers must be started again")
+
 // ErrCrash is how a pacer tells a worker to die.
 var ErrCrash = errors.New("the worker was killed")
 

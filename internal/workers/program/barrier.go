@@ -8,24 +8,22 @@ import (
 	"racedemo/internal/testbed/worker"
 )
 
-// poolFull is how long without a new request it takes to believe that an
-// application is serving as many as it can.
-const poolFull = 300 * time.Millisecond
-
 // barrier holds the workers of a free run at their first statements, and
 // releases them together. Processes start too unevenly to meet otherwise.
 type barrier struct {
-	group *group
-	slots int // how many it waits for
-	open  chan struct{}
+	group  *group
+	slots  int                  // how many it waits for
+	gap    func() time.Duration // how long it waits for each after the second
+	serial string               // the reason to give if only one arrives
+	open   chan struct{}
 
 	mutex   sync.Mutex
 	arrived int
 	timer   *time.Timer
 }
 
-func newBarrier(c *group, slots int) *barrier {
-	return &barrier{group: c, slots: slots, open: make(chan struct{})}
+func newBarrier(g *group, slots int, gap func() time.Duration, serial string) *barrier {
+	return &barrier{group: g, slots: slots, gap: gap, serial: serial, open: make(chan struct{})}
 }
 
 func (b *barrier) arrive() {
@@ -42,8 +40,8 @@ func (b *barrier) arrive() {
 	switch b.arrived++; {
 	case b.arrived >= b.slots:
 		wait = 0
-	case b.arrived > 1 && b.group.app != nil:
-		wait = poolFull
+	case b.arrived > 1:
+		wait = b.gap()
 	}
 	b.timer = time.AfterFunc(wait, b.release)
 }
@@ -55,28 +53,24 @@ func (b *barrier) release() {
 		return
 	}
 	if b.arrived == 1 && b.slots > 1 {
-		reason := "the workers could not overlap: while one was held at its first statement, the others stalled on something outside the database"
-		if b.group.app != nil {
-			reason = oneAtATime
-		}
-		b.group.suspect(reason)
+		b.group.distrust(b.serial)
 	}
 	close(b.open)
 }
 
-// slot is a pacer that waits at the barrier.
-type slot struct {
+// heldPacer is a pacer that waits at the barrier.
+type heldPacer struct {
 	worker.Pacer
 	ctx    context.Context
 	open   <-chan struct{}
 	arrive func()
 }
 
-func (b *barrier) slot(ctx context.Context, pacer worker.Pacer) *slot {
-	return &slot{Pacer: pacer, ctx: ctx, open: b.open, arrive: sync.OnceFunc(b.arrive)}
+func (b *barrier) hold(ctx context.Context, pacer worker.Pacer) *heldPacer {
+	return &heldPacer{Pacer: pacer, ctx: ctx, open: b.open, arrive: sync.OnceFunc(b.arrive)}
 }
 
-func (s *slot) Await(step worker.Step) (worker.Order, error) {
+func (s *heldPacer) Await(step worker.Step) (worker.Order, error) {
 	s.arrive()
 	select {
 	case <-s.open:

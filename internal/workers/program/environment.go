@@ -26,8 +26,8 @@ var (
 // environment is racedemo's own, with everything that could lead to another
 // database pointed at the proxy. A variable is overridden rather than removed
 // where it can be, or a .env file or a default would take its place.
-func (p *Program) environment(s *testbed.Testbed, door *proxy.Proxy) environment {
-	user, database, port := s.Database.Config(s.Settings).User, s.Database.Name(), strconv.Itoa(door.Port())
+func (p *Program) environment(s *testbed.Testbed, listener *proxy.Proxy) environment {
+	user, database, port := s.Database.Config(s.Settings).User, s.Database.Name(), strconv.Itoa(listener.Port())
 	address := fmt.Sprintf("racedemo:%s@%s:%s/%s", p.password, proxy.Host, port, database)
 	url := "postgresql://" + address
 	parts := map[string]string{

@@ -54,7 +54,7 @@ var moment = regexp.MustCompile(`\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?|\b\d{
 // as readings of the clock. Times that are further apart, like those of slots, stay apart.
 func (h *history) steady(text string) string {
 	const near = 30 * time.Second
-	return moment.ReplaceAllStringFunc(randomName.ReplaceAllString(text, "t"), func(written string) string {
+	return moment.ReplaceAllStringFunc(canonical(text), func(written string) string {
 		at, err := time.Parse(time.DateTime, strings.Replace(written, "T", " ", 1))
 		if err != nil {
 			seconds, _ := strconv.ParseInt(written, 10, 64)

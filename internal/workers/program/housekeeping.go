@@ -19,9 +19,9 @@ type tokens = []sqltext.Token
 type weight int
 
 const (
-	chore  weight = iota // not at all: a SET, a ping
-	lookup               // only by fixing a snapshot: a query of the catalogue, a DEALLOCATE
-	marker               // it shapes a transaction, but touches nothing: a BEGIN
+	housekeeping weight = iota // not at all: a SET, a ping
+	lookup                     // only by fixing a snapshot: a query of the catalogue, a DEALLOCATE
+	marker                     // it shapes a transaction, but touches nothing: a BEGIN
 	work
 )
 
@@ -42,18 +42,14 @@ func loadNames(ctx context.Context, conn *pgconn.PgConn) (names, error) {
 }
 
 func (n names) weigh(statement tokens, inTransaction bool) weight {
-	switch first := statement[0]; {
-	case first.Is("show", "listen", "unlisten", "reset"):
-		return chore
-	case first.Is("set") && sqltext.Has(statement, "constraints"):
-		return work
-	case first.Is("set") && (!inTransaction || condition(statement) == "" && !sqltext.Has(statement, "transaction")):
-		return chore
-	case first.Is("commit", "rollback") && !inTransaction && len(statement) == 1:
-		return chore
-	case first.Is("set", "begin", "start", "savepoint", "release", "close"):
+	switch class := sqltext.Classify(statement); {
+	case class.In(sqltext.Show, sqltext.Listen),
+		class == sqltext.Set && (!inTransaction || condition(statement) == "" && !sqltext.Has(statement, "transaction")),
+		class.In(sqltext.Commit, sqltext.Rollback) && !inTransaction && len(statement) == 1:
+		return housekeeping
+	case class.In(sqltext.Set, sqltext.Begin, sqltext.Savepoint, sqltext.Close):
 		return marker
-	case first.Is("deallocate"), first.Is("select", "with") && n.looksUp(statement):
+	case class == sqltext.Deallocate, class == sqltext.Query && n.looksUp(statement):
 		return lookup
 	}
 	return work
@@ -95,20 +91,9 @@ func condition(statement tokens) string {
 }
 
 // keepsSnapshot reports whether text names a level at which a transaction has one snapshot.
-func keepsSnapshot(text string) bool {
-	text = strings.ToLower(text)
-	return strings.Contains(text, "repeatable") || strings.Contains(text, "serializable")
-}
+func keepsSnapshot(text string) bool { return sqltext.LevelIn(text) > sqltext.ReadCommitted }
 
-// takesSnapshot reports whether running or preparing a statement fixes its transaction's snapshot.
-func takesSnapshot(statement tokens) bool {
-	return !statement[0].Is("begin", "start", "set", "reset", "show", "lock", "savepoint", "release",
-		"commit", "end", "rollback", "abort", "listen", "unlisten", "notify")
-}
-
-func isDDL(statement tokens) bool {
-	return statement[0].Is("create", "alter", "drop", "truncate", "refresh", "reindex", "cluster", "vacuum")
-}
+func takesSnapshot(statement tokens) bool { return sqltext.Classify(statement).TakesSnapshot() }
 
 // leavesScratch refuses statements that reach beyond the scratch database: a
 // migration tool may drop and create its database by a name of its own.

@@ -14,7 +14,7 @@ import (
 
 // process is a command with everything that it starts. None of them outlives racedemo.
 type process struct {
-	family         *family
+	tree           *tree
 	stdout, stderr output
 	password       string
 	reading        sync.WaitGroup
@@ -42,7 +42,7 @@ func (p *Program) start(command *exec.Cmd, env environment) (*process, error) {
 	}
 	command.Env = env.list()
 	var err error
-	if started.family, err = startFamily(command); err != nil {
+	if started.tree, err = startTree(command); err != nil {
 		return nil, fmt.Errorf("cannot run %s: %w", command.Args[0], err)
 	}
 	go func() {
@@ -57,7 +57,7 @@ func (p *process) ended() bool { return closed(p.exited) }
 // kill ends the process and its children.
 func (p *process) kill() {
 	p.killing.Do(func() {
-		p.family.kill()
+		p.tree.kill()
 		read := make(chan struct{})
 		go func() {
 			<-p.exited
@@ -66,7 +66,7 @@ func (p *process) kill() {
 		}()
 		select {
 		case <-read:
-		case <-time.After(2 * time.Second): // it has changed user, or a child has left the family and holds the pipes
+		case <-time.After(2 * time.Second): // it has changed user, or a child has left the tree and holds the pipes
 		}
 	})
 }

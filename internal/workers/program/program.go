@@ -21,8 +21,8 @@ import (
 	"racedemo/internal/workers/proxy"
 )
 
-// ErrAgain means that a run alone could not be undone, so the trial must start over.
-var ErrAgain = errors.New("the trial needs a new database")
+// ErrRestartTrial means that a dry run could not be undone, so the trial must start over.
+var ErrRestartTrial = errors.New("the trial needs a new database")
 
 // Options says what runs, and how.
 type Options struct {
@@ -41,13 +41,13 @@ type Program struct {
 	Options
 	password string
 
-	// Learnt from the runs alone.
-	rehearsed int              // how many workers have had one
-	sources   map[int][]string // by command
-	longest   time.Duration    // the longest that one took
-	startup   time.Duration    // how long the application took to answer
-	indelible bool             // one left what no reset removes: a new table, a lock in a pool
-	crowded   bool             // the application has been sent its crowd
+	// Learnt from the dry runs.
+	dryRuns      int              // how many workers have had one
+	sources      map[int][]string // by command
+	longest      time.Duration    // the longest that one took
+	startup      time.Duration    // how long the application took to answer
+	irreversible bool             // one left what no reset removes: a new table, a lock in a pool
+	poolProbed   bool             // the application's pool has been probed
 
 	// Learnt at any time.
 	locksTables, runsDDL atomic.Bool
@@ -55,7 +55,7 @@ type Program struct {
 	lateBy               atomic.Int64 // the longest from a worker's end to more of its SQL
 	deadlocks            atomic.Int64
 	excused              atomic.Pointer[string] // an SQL error after which a worker exited with 0
-	habits               habits
+	determinism          determinism
 
 	mutex   sync.Mutex
 	doubt   string // why statements may have gone unseen
@@ -67,7 +67,7 @@ type Program struct {
 func New(options Options) *Program {
 	return &Program{
 		Options: options, password: rand.Text(), sources: map[int][]string{},
-		habits: habits{seed: maphash.MakeSeed(), next: map[trail]string{}},
+		determinism: determinism{seed: maphash.MakeSeed(), next: map[past]string{}},
 	}
 }
 
@@ -78,7 +78,7 @@ func (p *Program) Qualify(found *result.Result) []string {
 		found.Deadlocks += int(p.deadlocks.Load())
 	}
 	if unsure, ok := errors.AsType[worker.Unsure](p.failed()); ok { // it may have come after the last worker
-		p.suspect(string(unsure))
+		p.distrust(string(unsure))
 	}
 	// A worker's calls are paced one at a time, which can itself make it stuck.
 	onlyStuck := found.Verdict == result.Broken &&
@@ -104,17 +104,17 @@ func (p *Program) Qualify(found *result.Result) []string {
 	return p.notes
 }
 
-// suspect records the first reason why a search cannot call the program safe.
-func (p *Program) suspect(reason string) {
+// distrust records the first reason why a search cannot call the program safe.
+func (p *Program) distrust(reason string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.doubt = cmp.Or(p.doubt, reason)
 }
 
-// missed is suspect for statements that went unpaced, which a free run does not mind.
+// missed is distrust for statements that went unpaced, which a free run does not mind.
 func (p *Program) missed(reason string) {
 	if p.Stepped {
-		p.suspect(reason)
+		p.distrust(reason)
 	}
 }
 
@@ -153,7 +153,7 @@ func (p *Program) listen(s *testbed.Testbed, serve func(*proxy.Conn)) (*proxy.Pr
 func (p *Program) Migrate(ctx context.Context, s *testbed.Testbed) error {
 	p.Progress("running --prepare")
 	var reached atomic.Bool
-	door, err := p.listen(s, func(conn *proxy.Conn) {
+	listener, err := p.listen(s, func(conn *proxy.Conn) {
 		reached.Store(true)
 		for {
 			call, err := conn.Next()
@@ -168,8 +168,8 @@ func (p *Program) Migrate(ctx context.Context, s *testbed.Testbed) error {
 	if err != nil {
 		return err
 	}
-	defer door.Close()
-	migration, err := p.start(shell(p.Prepare), p.environment(s, door))
+	defer listener.Close()
+	migration, err := p.start(shell(p.Prepare), p.environment(s, listener))
 	if err != nil {
 		return err
 	}
@@ -188,14 +188,4 @@ func (p *Program) Migrate(ctx context.Context, s *testbed.Testbed) error {
 		return fmt.Errorf("--prepare failed: %w%s", migration.err, quoted(migration.report()))
 	}
 	return nil
-}
-
-// NewGroup provides a testbed's workers, once each has been seen to work alone.
-func (p *Program) NewGroup(ctx context.Context, s *testbed.Testbed) (worker.Group, error) {
-	c := &group{Program: p, testbed: s}
-	if err := c.open(ctx); err != nil {
-		c.Close()
-		return nil, err
-	}
-	return c, nil
 }

@@ -8,9 +8,11 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -47,7 +49,7 @@ func get(url string) error {
 	if !strings.HasPrefix(url, "http") { // a port that racedemo cannot know
 		url = "http://127.0.0.1:" + os.Getenv("HIDDEN_PORT") + "/" + url
 	}
-	response, err := http.Get(url)
+	response, err := http.Get(fmt.Sprint(url, "?", os.Getpid()))
 	if err != nil {
 		return err
 	}
@@ -84,10 +86,25 @@ func serve(ctx context.Context, pool *pgxpool.Pool, manner string) error {
 			turn.Lock()
 			defer turn.Unlock()
 		}
+		if r.URL.Path == "/background" {
+			go func() {
+				awaitExit(r.URL.RawQuery)
+				_, _ = pool.Exec(ctx, "SELECT FROM log")
+			}()
+		}
 		if err := routes[r.URL.Path[1:]](); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		}
 	}))
+}
+
+// awaitExit returns when the process with that id has exited, and its parent knows.
+func awaitExit(id string) {
+	pid, _ := strconv.Atoi(id)
+	process, _ := os.FindProcess(pid)
+	for tick := time.Tick(time.Millisecond); process.Signal(syscall.Signal(0)) == nil; {
+		<-tick
+	}
 }
 
 // looseActs take a connection for each statement, from a pool like node-postgres's:
@@ -263,10 +280,7 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 		"error-page": func() error {
 			return errors.Join(exec("INSERT INTO keys VALUES (1)")(), exec("SELECT FROM keys")())
 		},
-		"background": func() error {
-			time.AfterFunc(100*time.Millisecond, func() { _ = exec("SELECT FROM log")() })
-			return exec("SELECT FROM orders")()
-		},
+		"background": exec("SELECT FROM orders"),
 		"fickle": func() error { // only its last statement differs, and only on its first run
 			err := locked()
 			if os.Mkdir(os.Getenv("MARKER"), 0o700) == nil {
@@ -280,7 +294,9 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 		},
 		"hang": func() error {
 			err := locked()
-			time.Sleep(time.Hour)
+			if err == nil {
+				select {} // the pool has timers, so the runtime sees no deadlock
+			}
 			return err
 		},
 		"fail": func() error {

@@ -6,31 +6,31 @@ import (
 	"time"
 )
 
-// traffic follows all of a group's lines, to tell when they have gone quiet.
+// traffic follows all of a group's clients, to tell when they have gone quiet.
 type traffic struct {
 	still sync.RWMutex // while it is locked, no call begins
 
 	mutex    sync.Mutex
-	lines    map[*line]bool
-	joined   int // how many lines there have ever been
+	clients  map[*client]bool
+	joined   int // how many clients there have ever been
 	calls    int // how many calls that matter there have ever been
 	underWay int
 	last     time.Time // when one last ended
 }
 
-func (t *traffic) join(l *line) {
+func (t *traffic) join(c *client) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if t.lines == nil {
-		t.lines = map[*line]bool{}
+	if t.clients == nil {
+		t.clients = map[*client]bool{}
 	}
-	t.lines[l], t.joined = true, t.joined+1
+	t.clients[c], t.joined = true, t.joined+1
 }
 
-func (t *traffic) leave(l *line) {
+func (t *traffic) leave(c *client) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	delete(t.lines, l)
+	delete(t.clients, c)
 }
 
 func (t *traffic) begin() {
@@ -47,7 +47,7 @@ func (t *traffic) end() {
 	t.underWay, t.last = t.underWay-1, time.Now()
 }
 
-func (t *traffic) lineCount() int {
+func (t *traffic) clientCount() int {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	return t.joined
@@ -65,12 +65,12 @@ func (t *traffic) lastCall() time.Time {
 	return t.last
 }
 
-// anyLine reports whether something is so of an open line.
-func (t *traffic) anyLine(is func(*line) bool) bool {
+// anyClient reports whether something is so of an open client.
+func (t *traffic) anyClient(is func(*client) bool) bool {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	for l := range t.lines {
-		if is(l) {
+	for c := range t.clients {
+		if is(c) {
 			return true
 		}
 	}
@@ -81,8 +81,8 @@ func (t *traffic) anyLine(is func(*line) bool) bool {
 func (t *traffic) quiet(span time.Duration) bool {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	for l := range t.lines {
-		if l.InTransaction() {
+	for c := range t.clients {
+		if c.InTransaction() {
 			return false
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// family is a job object. Windows kills its processes when racedemo's handle closes.
-type family struct{ job windows.Handle }
+// tree is a job object. Windows kills its processes when racedemo's handle closes.
+type tree struct{ job windows.Handle }
 
 func shell(line string) *exec.Cmd {
 	command := exec.Command("cmd")
@@ -17,12 +17,12 @@ func shell(line string) *exec.Cmd {
 	return command
 }
 
-func startFamily(command *exec.Cmd) (*family, error) {
+func startTree(command *exec.Cmd) (*tree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	f := &family{job}
+	f := &tree{job}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
@@ -37,7 +37,7 @@ func startFamily(command *exec.Cmd) (*family, error) {
 	return f, nil
 }
 
-func (f *family) adopt(command *exec.Cmd) error {
+func (f *tree) adopt(command *exec.Cmd) error {
 	if err := command.Start(); err != nil {
 		return err
 	}
@@ -55,8 +55,8 @@ func (f *family) adopt(command *exec.Cmd) error {
 	return err
 }
 
-// alive reports whether any process of the family is left.
-func (f *family) alive() bool {
+// alive reports whether any process of the tree is left.
+func (f *tree) alive() bool {
 	var accounts struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
 		times                             [4]int64
 		faults, total, active, terminated uint32
@@ -66,4 +66,4 @@ func (f *family) alive() bool {
 	return err == nil && accounts.active > 0
 }
 
-func (f *family) kill() { _ = windows.CloseHandle(f.job) }
+func (f *tree) kill() { _ = windows.CloseHandle(f.job) }

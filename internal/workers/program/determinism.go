@@ -10,32 +10,32 @@ import (
 	"racedemo/internal/testbed/worker"
 )
 
-// habits remembers what each worker did next after the answers it had had. A
+// determinism remembers what each worker did next after the answers it had had. A
 // search is complete only if that is always the same, and by itself it notices
 // a difference only on its way back to a point where schedules part.
-type habits struct {
+type determinism struct {
 	mutex sync.Mutex
 	seed  maphash.Seed
-	next  map[trail]string
+	next  map[past]string
 }
 
-// trail stands for a worker and all the answers that it has had. The zero trail is unknown.
-type trail struct {
+// past stands for a worker and all the answers that it has had. The zero past is unknown.
+type past struct {
 	worker  int
 	answers uint64
 }
 
 // after is where an answer leads.
-func (h *habits) after(t trail, answer worker.Answer) trail {
+func (h *determinism) after(t past, answer worker.Answer) past {
 	if t.worker == 0 || len(answer.Rows) == worker.MaxRows { // it may have seen more than is kept
-		return trail{}
+		return past{}
 	}
 	t.answers = maphash.String(h.seed, fmt.Sprint(t.answers, answer.Tag, answer.Error, answer.Rows))
 	return t
 }
 
-// first records a deed, and returns the first that ever followed the same trail.
-func (h *habits) first(t trail, deed string) string {
+// first records a action, and returns the first that ever followed the same past.
+func (h *determinism) first(t past, action string) string {
 	const remembered = 100_000
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
@@ -43,21 +43,21 @@ func (h *habits) first(t trail, deed string) string {
 		return known
 	}
 	if t.worker != 0 && len(h.next) < remembered {
-		h.next[t] = deed
+		h.next[t] = action
 	}
-	return deed
+	return action
 }
 
 // did checks that the worker does what it did before.
-func (a *actor) did(deed string) {
-	if before := a.group.habits.first(a.trail, deed); before != deed {
-		a.group.missed(fmt.Sprintf("%s sends different statements under the same schedule: after the same answers it once went on to %s, and once to %s",
-			a.who(), before, deed))
+func (w *workerRun) did(action string) {
+	if before := w.group.determinism.first(w.past, action); before != action {
+		w.group.missed(fmt.Sprintf("%s sends different statements under the same schedule: after the same answers it once went on to %s, and once to %s",
+			w.group.host.subject(w), before, action))
 	}
 }
 
-// gist is what a call does and to which tables, whatever its columns and values.
-func (n names) gist(statements []tokens) string {
+// summary is what a call does and to which tables, whatever its columns and values.
+func (n names) summary(statements []tokens) string {
 	var words []string
 	for _, statement := range statements {
 		words = append(words, strings.ToUpper(statement[0].Text))

@@ -1,0 +1,101 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"racedemo/db/snapshot"
+	"racedemo/internal/result"
+	"racedemo/internal/testbed/worker"
+)
+
+// In a dry run one worker runs alone, and the starting state is put back. A failure
+// there is not a race, and a program that does not come to the proxy must not be run again.
+
+func (g *group) dryRunsNeeded() int {
+	if g.Stepped {
+		return g.testbed.Workers
+	}
+	return min(g.testbed.Workers, len(g.Commands))
+}
+
+// eachDryRun calls run for each worker that has had no dry run on an earlier testbed.
+func (g *group) eachDryRun(run func(number int) error) error {
+	for g.dryRuns < g.dryRunsNeeded() {
+		g.dryRuns++
+		g.Progress("running " + g.shown(g.dryRuns) + " alone")
+		if err := run(g.dryRuns); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *group) newDryRun(number int) *workerRun {
+	pacer := &dryRunPacer{}
+	w := g.newWorker(number, pacer)
+	pacer.worker, w.dryRun, w.patience = w, true, g.Patience
+	return w
+}
+
+func (g *group) timeDryRun(ctx context.Context, w *workerRun) (*result.Violation, error) {
+	began := time.Now()
+	violation, err := g.host.run(ctx, w)
+	if err == nil {
+		g.longest = max(g.longest, w.process.endedAt.Sub(began))
+	}
+	return violation, err
+}
+
+// vetDryRun says what was wrong with a dry run, if anything, and otherwise keeps its SQL.
+func (g *group) vetDryRun(w *workerRun, violation *result.Violation, connected bool) error {
+	const notNull = "23502"
+	output := w.process.report()
+	switch {
+	case violation != nil && connected:
+		return fmt.Errorf("%s, when run alone as worker %d%s", violation.Text, w.number, quoted(violation.Output))
+	case violation != nil:
+		return neverConnected(violation.Text+"; it", violation.Output)
+	case !connected:
+		return neverConnected(g.host.subject(w), output)
+	case len(w.sources) == 0:
+		return worker.Unsure(g.host.subject(w) + " connected, but sent no statement that reads or writes a table")
+	case worker.IsMistake(w.ignored().SQLState), w.ignored().SQLState == notNull: // neither is a refusal
+		return fmt.Errorf("%s exited with 0 when run alone as worker %d, but its last statement failed: %s%s",
+			g.shown(w.number), w.number, w.ignored().Error, quoted(output))
+	}
+	g.sources[g.turn(w.number)] = w.sources
+	return nil
+}
+
+// restore puts the starting state back after a dry run.
+func (g *group) restore(ctx context.Context, saved *snapshot.Snapshot) error {
+	err := saved.RestoreAll(ctx)
+	if errors.Is(err, snapshot.ErrSchemaChanged) {
+		g.irreversible, err = true, ErrRestartTrial
+	}
+	return err
+}
+
+type dryRunPacer struct {
+	worker *workerRun
+	steps  int
+}
+
+// Await is slow when the program has several connections, to see whether it
+// sends on another before it has an answer on this one.
+func (p *dryRunPacer) Await(worker.Step) (worker.Order, error) {
+	const watched = 20
+	if p.steps++; p.steps <= watched && p.worker.group.Stepped && p.worker.proxy.Clients() > 1 {
+		time.Sleep(25 * time.Millisecond)
+	}
+	return worker.Order{}, nil
+}
+
+func (*dryRunPacer) Report(worker.Answer)         {}
+func (*dryRunPacer) Note(result.NoteKind, string) {}
+func (*dryRunPacer) Effect(string) error          { return nil }
+func (*dryRunPacer) Sleep(time.Duration) error    { return nil }
+func (*dryRunPacer) Retry(string) error           { return nil }

@@ -1,0 +1,22 @@
+package program
+
+import "regexp"
+
+// variations are the parts of libraries' SQL that differ between two sendings of the same statement.
+var variations = []struct {
+	pattern     *regexp.Regexp
+	replacement string
+}{
+	// Eloquent leaves this out when a row was last saved in the same second.
+	{regexp.MustCompile(`, "updated_at" = \$\d+`), ""},
+	// with_advisory_lock gets past Rails's query cache with a random column alias.
+	{regexp.MustCompile(`\bt[0-9a-f]{32}\b`), "t"},
+}
+
+// canonical takes the variations out of a text.
+func canonical(text string) string {
+	for _, v := range variations {
+		text = v.pattern.ReplaceAllString(text, v.replacement)
+	}
+	return text
+}
