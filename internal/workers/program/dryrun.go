@@ -63,10 +63,15 @@ func (g *group) vetDryRun(w *workerRun, violation *result.Violation, connected b
 	case len(w.sources) == 0:
 		return worker.Unsure(g.host.subject(w) + " connected, but sent no statement that reads or writes a table")
 	case worker.IsMistake(w.ignored().SQLState), w.ignored().SQLState == notNull: // neither is a refusal
-		return fmt.Errorf("%s exited with 0 when run alone as worker %d, but its last statement failed: %s%s",
-			g.shown(w.number), w.number, w.ignored().Error, quoted(output))
+		return fmt.Errorf("%s exited with %d when run alone as worker %d, but its last statement failed: %s%s",
+			g.shown(w.number), w.process.status, w.number, w.ignored().Error, quoted(output))
 	}
-	g.sources[g.turn(w.number)] = w.sources
+	g.profiles[g.turn(w.number)] = worker.Profile{Sources: w.sources, Effects: w.effects}
+	if g.accepted = g.accepted || w.process.status == 0; !g.accepted && g.dryRuns == g.dryRunsNeeded() {
+		// Otherwise --ok-exit would make a program that always crashes safe.
+		return fmt.Errorf("%s exits with %d even when run alone, and no worker exits with 0, so there is nothing to race\n"+
+			"--ok-exit is for a refusal that another worker causes%s", g.shown(w.number), w.process.status, quoted(output))
+	}
 	return nil
 }
 

@@ -20,7 +20,7 @@ var (
 	databaseVariable = regexp.MustCompile(`^(?:DB|DATABASE|POSTGRES|POSTGRESQL|PG)_(?:\w+_)?([A-Z]+)$`)
 	databaseURL      = regexp.MustCompile(`^(postgres|postgresql|pgsql|postgis)(\+\w+)?://`)
 	// givenVariable matches the variables that are filled in where a command names them.
-	givenVariable = regexp.MustCompile(`\$(?:(RACEDEMO_URL|RACEDEMO_WORKER|PORT)\b|\{(RACEDEMO_URL|RACEDEMO_WORKER|PORT)\})`)
+	givenVariable = regexp.MustCompile(`\$(?:(RACEDEMO_\w+|PORT)\b|\{(RACEDEMO_\w+|PORT)\})`)
 )
 
 // environment is racedemo's own, with everything that could lead to another
@@ -54,10 +54,14 @@ func (p *Program) environment(s *testbed.Testbed, listener *proxy.Proxy) environ
 	for _, name := range []string{"HOST", "PORT", "DATABASE", "USER", "PASSWORD"} {
 		env["PG"+name], env["DB_"+name] = parts[name], parts[name]
 	}
+	for name, value := range s.Params {
+		env["RACEDEMO_PARAM_"+strings.ToUpper(name)] = value.Text
+	}
 	direct := strings.TrimPrefix(env["no_proxy"]+",localhost,"+proxy.Host, ",")
 	maps.Copy(env, environment{
 		"DATABASE_URL": url, "PGSSLMODE": "disable", "no_proxy": direct,
-		"DB_URL": url, "DB_CONNECTION": "pgsql", "DB_USERNAME": user, "DB_NAME": database,
+		"PYTHONUNBUFFERED": "1", // or its effects would all come at its exit
+		"DB_URL":           url, "DB_CONNECTION": "pgsql", "DB_USERNAME": user, "DB_NAME": database,
 	})
 	return env
 }

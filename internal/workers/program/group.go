@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -94,7 +95,9 @@ func (g *group) Slots() int { return min(g.testbed.Workers, MaxSlots) }
 
 // Describe says what the dry runs showed. Each worker is told its number, so none has a twin.
 func (g *group) Describe(number int) worker.Profile {
-	return worker.Profile{Name: g.name(number), Twin: number, Sources: g.sources[g.turn(number)]}
+	profile := g.profiles[g.turn(number)]
+	profile.Name, profile.Twin = g.name(number), number
+	return profile
 }
 
 func (g *group) newWorker(number int, pacer worker.Pacer) *workerRun {
@@ -116,7 +119,8 @@ func (g *group) work(ctx context.Context, number int, pacer worker.Pacer) (*resu
 	case len(w.sources) == 0:
 		g.distrust(fmt.Sprintf("%s %d ended without sending any SQL, which it did send when run alone", g.name(number), number))
 	case w.ignored().SQLState != "":
-		g.excused.CompareAndSwap(nil, new(w.ignored().Error))
+		g.excused.CompareAndSwap(nil, new(fmt.Sprintf("A worker ended on an SQL error and still exited with %d, which counts as a success: %s.",
+			w.process.status, w.ignored().Error)))
 	}
 	return violation, err
 }
@@ -144,8 +148,16 @@ func (g *group) startWorker(number int, listener *proxy.Proxy) (*process, error)
 	return g.start(exec.Command(command[0], command[1:]...), env)
 }
 
+// succeeded reports whether the worker's process exited with 0, or with a status that --ok-exit names.
+func (w *workerRun) succeeded() bool {
+	return w.process.err == nil || slices.Contains(w.group.OKExits, w.process.status)
+}
+
 // violation says how a worker's process failed, if it did.
 func (w *workerRun) violation() (*result.Violation, error) {
+	if w.succeeded() {
+		return nil, nil
+	}
 	if _, exited := errors.AsType[*exec.ExitError](w.process.err); !exited {
 		return nil, w.process.err
 	}

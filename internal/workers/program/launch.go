@@ -42,7 +42,7 @@ func (app *application) launch(ctx context.Context) (err error) {
 			"stop that server, or let racedemo choose: listen on $PORT, and send the requests to '$RACEDEMO_URL'", app.port)
 	}
 	app.variables = environment{"PORT": app.port, "RACEDEMO_URL": "http://" + net.JoinHostPort(proxy.Host, app.port)}
-	if app.proxy, err = app.listen(app.testbed, func(conn *proxy.Conn) { app.serveClient(conn, app.assign) }); err != nil {
+	if app.proxy, err = app.listen(app.testbed, app.Rewrite, func(conn *proxy.Conn) { app.serveClient(conn, app.assign) }); err != nil {
 		return err
 	}
 	env := app.environment(app.testbed, app.proxy)
@@ -169,7 +169,7 @@ func (app *application) firstRequest(ctx context.Context, number int) (*workerRu
 // request is one dry run. With probes, the application may still be starting.
 func (app *application) request(ctx context.Context, number int, probes bool) (*workerRun, *result.Violation, error) {
 	w := app.newDryRun(number)
-	if _, seen := app.sources[app.turn(number)]; app.Stepped && !seen {
+	if _, seen := app.profiles[app.turn(number)]; app.Stepped && !seen {
 		w.linger = grace
 	}
 	if probes {

@@ -16,40 +16,54 @@ import (
 type process struct {
 	tree           *tree
 	stdout, stderr output
+	effects        effects
 	password       string
 	reading        sync.WaitGroup
 	killing        sync.Once
 
 	exited  chan struct{}
-	err     error // why it failed; set before exited is closed, like endedAt
+	err     error // why it failed; set before exited is closed, like status and endedAt
+	status  int
 	endedAt time.Time
 }
 
 func (p *Program) start(command *exec.Cmd, env environment) (*process, error) {
 	started := &process{password: p.password, exited: make(chan struct{})}
 	// With pipes of our own, the command has ended when it exits, even if a child keeps them open.
-	for stream, kept := range map[*io.Writer]*output{&command.Stdout: &started.stdout, &command.Stderr: &started.stderr} {
-		reader, writer, err := os.Pipe()
-		if err != nil {
-			return nil, err
-		}
-		defer writer.Close()
-		*stream = writer
-		started.reading.Go(func() {
-			defer reader.Close()
-			_, _ = io.Copy(kept, reader) // any error is the end of the output
-		})
+	stderr, err := started.pipe(&started.stderr, make(chan struct{}))
+	if err != nil {
+		return nil, err
 	}
-	command.Env = env.list()
-	var err error
+	defer stderr.Close()
+	e := &started.effects
+	e.caughtUp, e.ended = make(chan struct{}, 1), make(chan struct{})
+	if e.pipe, err = started.pipe(io.MultiWriter(&started.stdout, e), e.ended); err != nil {
+		return nil, err
+	}
+	command.Env, command.Stdout, command.Stderr = env.list(), e.pipe, stderr
 	if started.tree, err = startTree(command); err != nil {
+		e.pipe.Close()
 		return nil, fmt.Errorf("cannot run %s: %w", command.Args[0], err)
 	}
 	go func() {
 		started.err, started.endedAt = command.Wait(), time.Now()
+		started.status = command.ProcessState.ExitCode()
 		close(started.exited)
 	}()
 	return started, nil
+}
+
+// pipe returns a file whose contents are copied to kept. After the last of them, ended is closed.
+func (p *process) pipe(kept io.Writer, ended chan<- struct{}) (*os.File, error) {
+	reader, writer, err := os.Pipe()
+	if err == nil {
+		p.reading.Go(func() {
+			defer close(ended)
+			defer reader.Close()
+			_, _ = io.Copy(kept, reader) // any error is the end of the output
+		})
+	}
+	return writer, err
 }
 
 func (p *process) ended() bool { return closed(p.exited) }
@@ -58,6 +72,7 @@ func (p *process) ended() bool { return closed(p.exited) }
 func (p *process) kill() {
 	p.killing.Do(func() {
 		p.tree.kill()
+		p.effects.pipe.Close()
 		read := make(chan struct{})
 		go func() {
 			<-p.exited
@@ -108,10 +123,11 @@ func (o *output) Write(bytes []byte) (int, error) {
 func (o *output) text() string {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	if o.cut { // the cut may have gone through a password, and left a part that hide would miss
-		return strings.TrimLeft(string(o.bytes), "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567")
+	text := strings.ReplaceAll(string(o.bytes), "\x00", "") // see effects.pipe
+	if o.cut {                                              // the cut may have gone through a password, and left a part that hide would miss
+		return strings.TrimLeft(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567")
 	}
-	return string(o.bytes)
+	return text
 }
 
 func (o *output) forget() {

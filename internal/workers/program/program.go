@@ -42,19 +42,20 @@ type Program struct {
 	password string
 
 	// Learnt from the dry runs.
-	dryRuns      int              // how many workers have had one
-	sources      map[int][]string // by command
-	longest      time.Duration    // the longest that one took
-	startup      time.Duration    // how long the application took to answer
-	irreversible bool             // one left what no reset removes: a new table, a lock in a pool
-	poolProbed   bool             // the application's pool has been probed
+	dryRuns      int                    // how many workers have had one
+	profiles     map[int]worker.Profile // by command
+	accepted     bool                   // one exited with 0
+	longest      time.Duration          // the longest that one took
+	startup      time.Duration          // how long the application took to answer
+	irreversible bool                   // one left what no reset removes: a new table, a lock in a pool
+	poolProbed   bool                   // the application's pool has been probed
 
 	// Learnt at any time.
 	locksTables, runsDDL atomic.Bool
 	overlaps             atomic.Bool  // a worker has had two calls under way
 	lateBy               atomic.Int64 // the longest from a worker's end to more of its SQL
 	deadlocks            atomic.Int64
-	excused              atomic.Pointer[string] // an SQL error after which a worker exited with 0
+	excused              atomic.Pointer[string] // a note on an SQL error after which a worker claimed success
 	determinism          determinism
 
 	mutex   sync.Mutex
@@ -66,7 +67,7 @@ type Program struct {
 // New starts a trial of a spec.
 func New(options Options) *Program {
 	return &Program{
-		Options: options, password: rand.Text(), sources: map[int][]string{},
+		Options: options, password: rand.Text(), profiles: map[int]worker.Profile{},
 		determinism: determinism{seed: maphash.MakeSeed(), next: map[past]string{}},
 	}
 }
@@ -91,14 +92,14 @@ func (p *Program) Qualify(found *result.Result) []string {
 		found.Verdict, found.Reason, found.Violations, found.Timeline = result.Inconclusive, p.doubt, nil, nil
 	}
 	if found.Timeline != nil && found.Serial && len(found.Violations) > 0 && found.Violations[0].Kind == result.Failed {
-		p.note("Any exit status but 0 counts as a failure. If a refusal such as \"sold out\" is a right answer, " +
-			"let the command exit with 0 for it (curl -f fails on any HTTP status from 400 up).")
+		p.note("The exit status counts as a failure. If a refusal such as \"sold out\" is a right answer, " +
+			"name its status with --ok-exit (curl -f exits with 22 for any HTTP status from 400 up).")
 	}
 	if found.Verdict == result.Safe || found.Verdict == result.Held {
 		if slices.ContainsFunc(p.Commands, ignoresStatus) {
 			p.note("Without -f, curl exits with 0 whatever the HTTP status, so a request that failed counts as a success.")
 		} else if text := p.excused.Load(); text != nil {
-			p.note("A worker ended on an SQL error and still exited with 0, which counts as a success: " + *text + ".")
+			p.note(*text)
 		}
 	}
 	return p.notes
@@ -145,15 +146,15 @@ func (p *Program) failed() error {
 	return p.failure
 }
 
-func (p *Program) listen(s *testbed.Testbed, serve func(*proxy.Conn)) (*proxy.Proxy, error) {
-	return proxy.Listen(proxy.Options{Password: p.password, Config: s.Database.Config(s.Settings), Serve: serve, Fault: p.fail})
+func (p *Program) listen(s *testbed.Testbed, rewrite func(string) string, serve func(*proxy.Conn)) (*proxy.Proxy, error) {
+	return proxy.Listen(proxy.Options{Password: p.password, Config: s.Database.Config(s.Settings), Rewrite: rewrite, Serve: serve, Fault: p.fail})
 }
 
 // Migrate runs the --prepare command on a new testbed.
 func (p *Program) Migrate(ctx context.Context, s *testbed.Testbed) error {
 	p.Progress("running --prepare")
 	var reached atomic.Bool
-	listener, err := p.listen(s, func(conn *proxy.Conn) {
+	listener, err := p.listen(s, nil, func(conn *proxy.Conn) {
 		reached.Store(true)
 		for {
 			call, err := conn.Next()

@@ -244,6 +244,33 @@ func TestNotes(t *testing.T) {
 	}
 }
 
+func TestEffectsAndParams(t *testing.T) {
+	t.Parallel()
+	const rule = "-- @param kind 'welcome'\n-- @never mailed twice\nSELECT FROM effects WHERE name = 'welcome mail' HAVING count(*) > 1;\n"
+	found := want(t, check(do("mail")), rule, result.Broken, "mailed twice")
+	if notes := found.Steps[0].Notes; len(notes) != 1 || notes[0].Text != "effect: welcome mail" {
+		t.Errorf("after the first read: %+v", notes)
+	}
+}
+
+func TestOKExit(t *testing.T) {
+	t.Parallel()
+	spec := do("error-page")
+	spec.OKExits = []int{3, 1}
+	want(t, check(spec), "", result.Safe, "")
+	spec.Commands = do("fail").Commands
+	if _, err := try(t, check(spec), ""); err == nil || !strings.Contains(err.Error(), "exits with 1 even when run alone") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRewrite(t *testing.T) {
+	t.Parallel()
+	spec := do("naive")
+	spec.Rewrite = strings.NewReplacer("WHERE id = $1 ", "WHERE id = $1 FOR UPDATE").Replace
+	want(t, check(spec), "", result.Safe, "")
+}
+
 func TestSlowExitIsPointedOut(t *testing.T) {
 	t.Parallel()
 	found, err := report(t, engine.Request{Mode: result.Replay, Program: do("linger"), Workers: []int{1}}, "")

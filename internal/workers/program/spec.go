@@ -7,6 +7,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -23,6 +24,10 @@ type Spec struct {
 	Serve string
 	// Prepare is a shell command that builds the schema.
 	Prepare string
+	// OKExits are the exit statuses, besides 0, that are an acceptable refusal.
+	OKExits []int
+	// Rewrite, if set, changes each statement as it arrives. It must keep the parameters and the result's columns.
+	Rewrite func(sql string) string
 }
 
 // Split cuts words into commands, at each separator.
@@ -43,6 +48,14 @@ func (s Spec) Vet() error {
 	if s.Serve != "" && len(s.Commands) == 0 {
 		return errors.New("--serve needs a request for the workers to make\n" +
 			"name it last, as in: -- curl -fsS '$RACEDEMO_URL/checkout'")
+	}
+	if len(s.OKExits) > 0 && len(s.Commands) == 0 {
+		return errors.New("--ok-exit needs a command to race\nname it last, as in: -- php checkout.php")
+	}
+	for _, status := range s.OKExits {
+		if status < 0 || status > 255 {
+			return fmt.Errorf("--ok-exit takes exit statuses from 0 to 255, not %d", status)
+		}
 	}
 	for i, command := range s.Commands {
 		if len(command) == 0 {
@@ -68,6 +81,9 @@ func (s Spec) Words() []string {
 	}
 	if s.Serve != "" {
 		words = append(words, "--serve", s.Serve)
+	}
+	for _, status := range s.OKExits {
+		words = append(words, "--ok-exit", strconv.Itoa(status))
 	}
 	for _, command := range s.Commands {
 		words = append(append(words, Separator), command...)

@@ -205,7 +205,7 @@ func (w *workerRun) report(step worker.Step, answer worker.Answer) {
 
 // ignored is the SQL error on which the worker ended, if it then claimed success.
 func (w *workerRun) ignored() worker.Answer {
-	if w.readOn || w.process.err != nil {
+	if w.readOn || !w.succeeded() {
 		return worker.Answer{}
 	}
 	return w.failure

@@ -269,6 +269,14 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 			}
 			return nil
 		},
+		"mail": func() error { // the mail is sent before it is recorded
+			tag, err := pool.Exec(ctx, "SELECT FROM log")
+			if err != nil || tag.RowsAffected() > 0 {
+				return err
+			}
+			fmt.Print("side effect: none\neffect: ", os.Getenv("RACEDEMO_PARAM_KIND"), " mail\r\n")
+			return exec("INSERT INTO log VALUES (1)")()
+		},
 		"swallow": func() error {
 			_ = exec("INSERT INTO keys VALUES (1)")()
 			return nil

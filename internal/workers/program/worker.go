@@ -41,6 +41,7 @@ type workerRun struct {
 	history   history
 	past      past
 	sources   []string
+	effects   int
 	failure   worker.Answer // the SQL error, since which it has done nothing but read
 	leftChild bool          // a process that it started outlived it
 	readOn    bool          // it has read since then
@@ -93,6 +94,9 @@ func closed(signal <-chan struct{}) bool {
 func (w *workerRun) act(ctx context.Context) error {
 	r, err := w.next(ctx)
 	for err == nil {
+		if err = w.reportEffects(r == nil); err != nil {
+			break
+		}
 		if err = w.hangUp(); err != nil || r == nil {
 			break
 		}

@@ -31,6 +31,7 @@ type Conn struct {
 	stop                   chan struct{}
 	closing                sync.Once
 
+	rewrite    func(sql string) string
 	statements map[string]*statement
 	portals    map[string]*portal
 	open       atomic.Bool // a transaction is open
@@ -67,7 +68,7 @@ func (c *Conn) Next() (*Call, error) {
 			if !ok || f.kind() == terminate {
 				return nil, io.EOF
 			}
-			if call.add(f) {
+			if call.add(f.rewritten(c.rewrite)) {
 				call.name()
 				return call, nil
 			}

@@ -58,6 +58,23 @@ func (f frame) kind() byte { return f.bytes[0] }
 // decode leaves a malformed message partly read, for the other side to refuse.
 func (f frame) decode(message pgproto3.Message) { _ = message.Decode(f.bytes[headerSize:]) }
 
+// rewritten is the frame with its SQL, if it has any, changed by rewrite.
+func (f frame) rewritten(rewrite func(sql string) string) frame {
+	switch {
+	case rewrite == nil:
+	case f.kind() == query:
+		var m pgproto3.Query
+		f.decode(&m)
+		f.bytes = encode(&pgproto3.Query{String: rewrite(m.String)})
+	case f.kind() == parse:
+		var m pgproto3.Parse
+		f.decode(&m)
+		m.Query = rewrite(m.Query)
+		f.bytes = encode(&m)
+	}
+	return f
+}
+
 // encode writes the proxy's own messages, which fail only by being longer than a frame.
 func encode(messages ...pgproto3.Message) []byte {
 	var bytes []byte

@@ -20,6 +20,8 @@ type Options struct {
 	Password string
 	// Config reaches the database, whichever database and user a client names.
 	Config *pgconn.Config
+	// Rewrite, if set, changes the SQL of each query and prepared statement as it arrives.
+	Rewrite func(sql string) string
 	// Serve is given each connection, on a goroutine of its own. When it returns,
 	// the connection is closed.
 	Serve func(*Conn)
@@ -91,6 +93,7 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	if conn == nil {
 		return
 	}
+	conn.rewrite = p.options.Rewrite
 	p.mutex.Lock()
 	p.conns[conn.PID()] = conn
 	p.mutex.Unlock()
