@@ -35,6 +35,8 @@ type Report struct {
 	Results []Result `json:"results"`
 	// Next is a command worth trying next, ready to paste.
 	Next string `json:"next,omitempty"`
+	// Grade is set when the report is about an answer to an exercise.
+	Grade *Grade `json:"-"`
 }
 
 // Result is the outcome for one strategy at one isolation level and number of workers.
