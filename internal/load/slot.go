@@ -38,6 +38,8 @@ type slot struct {
 	busy   atomic.Bool
 	pid    atomic.Uint32 // of the statement under way, or 0
 	polls  atomic.Int64
+	// listening means that the step under way waits for a notification.
+	listening atomic.Bool
 }
 
 func (s *slot) serve(ctx context.Context) error {
@@ -75,13 +77,15 @@ func (s *slot) pass() error {
 }
 
 func (s *slot) Await(step worker.Step) (worker.Order, error) {
+	s.listening.Store(step.Channel != "")
 	s.pid.Store(step.PID)
 	s.begin(step.SQL)
-	return worker.Order{}, s.pass()
+	return worker.Order{Block: true}, s.pass()
 }
 
 func (s *slot) Report(answer worker.Answer) {
 	s.pid.Store(0)
+	s.listening.Store(false)
 	s.finish(answer.SQLState)
 	if answer.SQLState == worker.Deadlock {
 		s.deadlocks++

@@ -103,7 +103,7 @@ func (r *run) look(ctx context.Context) (waits testbed.Waits, polling int, movin
 	for _, s := range r.slots {
 		switch pid := s.pid.Load(); {
 		case !s.busy.Load():
-		case s.polls.Load() >= futilePolls:
+		case s.polls.Load() >= futilePolls, s.listening.Load():
 			polling++
 		case pid == 0:
 			return nil, 0, true, nil
@@ -122,6 +122,8 @@ func (r *run) stuck(waits testbed.Waits) error {
 		text := words.AllPoll
 		if waits[s.pid.Load()] != nil {
 			text = words.AllWait
+		} else if s.listening.Load() {
+			text = words.AllListen
 		}
 		if s.busy.Load() {
 			r.violations.Add(result.Violation{Kind: result.Stuck, Text: text}, int(s.number.Load()))

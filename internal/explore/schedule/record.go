@@ -154,6 +154,8 @@ func (r *Run) judge() error {
 		text := words.Polls(p.name)
 		if p.state == Waiting {
 			text = words.Waits(p.name, r.workers[p.blockers.First()-1].name)
+		} else if p.step.Channel != "" {
+			text = words.Listens(p.name, p.step.Channel, p.step.InTransaction)
 		}
 		stuck = true
 		r.violations.Add(result.Violation{Kind: result.Stuck, Text: text}, p.number)

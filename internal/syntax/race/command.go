@@ -11,7 +11,7 @@ import (
 	"racedemo/internal/syntax/sqltext"
 )
 
-var commandNames = []string{"gset", "if", "elif", "else", "endif", "set", "sleep", "retry", "fail", "effect", "i", "ir"}
+var commandNames = []string{"gset", "if", "elif", "else", "endif", "set", "sleep", "until", "wait", "retry", "fail", "effect", "i", "ir"}
 
 // command reads a backslash command of a session.
 func (p *parser) command(it item) error {
@@ -34,7 +34,12 @@ func (p *parser) command(it item) error {
 	p.last = nil
 	switch it.name {
 	case "gset":
+		p.last = last // \until may follow
 		return gset(it, last)
+	case "until":
+		return until(it, last)
+	case "wait":
+		return p.wait(it)
 	case "set":
 		return p.set(it)
 	case "sleep":
@@ -63,12 +68,31 @@ func (p *parser) add(command Command) {
 
 func gset(it item, statement *Statement) error {
 	switch {
-	case statement == nil:
+	case statement == nil || statement.Gset:
 		return it.Errorf(`\gset needs a statement just before it`)
 	case it.text != "" && !sqltext.IsName(it.text):
 		return it.Errorf("\\gset takes only a prefix for its variables, but found %q\nstart the next statement on a new line", it.text)
 	}
 	statement.Gset, statement.Prefix = true, it.text
+	return nil
+}
+
+func until(it item, statement *Statement) error {
+	if statement == nil {
+		return it.Errorf(`\until needs a statement just before it, to send again`)
+	}
+	condition, err := expression(it, it.text)
+	statement.Until = &Until{it.Pos, condition}
+	return err
+}
+
+// wait reads the channel as LISTEN does: folded to lower case unless it is in double quotes.
+func (p *parser) wait(it item) error {
+	tokens := sqltext.Tokens(strings.TrimSuffix(it.text, ";"))
+	if len(tokens) != 1 || tokens[0].Kind != sqltext.Word && tokens[0].Kind != sqltext.QuotedName {
+		return it.Errorf("\\wait needs one channel's name, written as for LISTEN\nfor example: \\wait work_ready")
+	}
+	p.add(&Wait{it.Pos, tokens[0].Value()})
 	return nil
 }
 

@@ -65,7 +65,7 @@ type Session struct {
 	Body  []Command
 }
 
-// Command is one item of a session: *Statement, *If, *Set, *Sleep, *Retry, *Fail or *Effect.
+// Command is one item of a session: *Statement, *If, *Set, *Sleep, *Wait, *Retry, *Fail or *Effect.
 type Command interface{ Position() Pos }
 
 // Statement is one SQL statement, without its semicolon.
@@ -76,6 +76,8 @@ type Statement struct {
 	Gset  bool
 	// Prefix goes before the column names that \gset stores.
 	Prefix string
+	// Until, if set, has the statement sent again and again until it holds.
+	Until *Until
 	// Included marks a statement that came through \i or \ir, or in a pasted dump.
 	Included bool
 	// CopyData holds the rows that follow COPY ... FROM stdin, and is nil otherwise.
@@ -116,6 +118,18 @@ type Sleep struct {
 	Pos
 	Amount *expr.Expr
 	Unit   time.Duration
+}
+
+// Until is the condition that ends a statement's polling.
+type Until struct {
+	Pos
+	Condition *expr.Expr
+}
+
+// Wait takes a notification from a channel, and waits for one if none has arrived.
+type Wait struct {
+	Pos
+	Channel string
 }
 
 // Retry rolls back and starts the session again.

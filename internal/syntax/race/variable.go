@@ -120,6 +120,10 @@ func expressions(command Command) iter.Seq2[Pos, *expr.Expr] {
 			yield(c.Pos, c.Value)
 		case *Sleep:
 			yield(c.Pos, c.Amount)
+		case *Statement:
+			if c.Until != nil {
+				yield(c.Until.Pos, c.Until.Condition)
+			}
 		case *If:
 			for _, branch := range c.Branches {
 				if branch.Condition == nil || !yield(branch.Pos, branch.Condition) {

@@ -77,12 +77,16 @@ type Step struct {
 	PID    uint32 // the backend that will run it
 	// InTransaction means that the worker has a transaction open.
 	InTransaction bool
+	// Channel is set when the step takes a notification from that channel.
+	Channel string
 }
 
 // Order says how to take a step.
 type Order struct {
 	// Hold asks for an autocommit statement's commit to be announced as a step of its own.
 	Hold bool
+	// Block lets a step wait for its notification. Otherwise the worker polls for it.
+	Block bool
 	// Reword, if set, turns the statement into one with the same result that can be paused.
 	Reword func(sql string) string
 }

@@ -25,6 +25,8 @@ type conn struct {
 	prepared map[string]prepared
 	// variables is lent to each session in turn, which saves most of what one would allocate.
 	variables map[string]expr.Value
+	// notified counts, by channel, the notifications that no \wait has taken yet.
+	notified map[string]int
 }
 
 type prepared struct {
@@ -101,6 +103,26 @@ func (c *conn) rollback() error {
 	return err
 }
 
+// takeNotification reports whether a notification has come, and takes it. A
+// notifier signals the listeners before its commit returns, so an empty query
+// brings in all that have been sent. With block, it waits until there is one.
+func (c *conn) takeNotification(channel string, block bool) (bool, error) {
+	c.pg.Frontend().SendQuery(&pgproto3.Query{})
+	_, err := c.receive(nil, false)
+	for err == nil && block && c.notified[channel] == 0 {
+		var message pgproto3.BackendMessage
+		message, err = c.pg.ReceiveMessage(context.Background())
+		if notification, ok := message.(*pgproto3.NotificationResponse); ok {
+			c.notified[notification.Channel]++
+		}
+	}
+	if err != nil || c.notified[channel] == 0 {
+		return false, err
+	}
+	c.notified[channel]--
+	return true, nil
+}
+
 // receive sends what is queued and reads the answer. After an error it always
 // reads on to ReadyForQuery: the server reports the error before it releases
 // the transaction's locks.
@@ -128,6 +150,8 @@ func (c *conn) receive(columns []column, hold bool) (reply, error) {
 			if r.held = hold; hold {
 				return r, nil
 			}
+		case *pgproto3.NotificationResponse:
+			c.notified[m.Channel]++
 		case *pgproto3.CopyInResponse:
 			return r, errCopy
 		case *pgproto3.ErrorResponse:

@@ -41,10 +41,10 @@ type Group struct {
 
 // Open connects the slots.
 func Open(ctx context.Context, options Options) (*Group, error) {
-	c := &Group{options: options, bindable: map[*race.Statement]bool{}}
+	g := &Group{options: options, bindable: map[*race.Statement]bool{}}
 	for _, session := range options.Sessions {
 		for _, statement := range statements(session) {
-			c.bindable[statement] = takesParameters(statement)
+			g.bindable[statement] = takesParameters(statement)
 		}
 	}
 	var mutex sync.Mutex
@@ -52,53 +52,53 @@ func Open(ctx context.Context, options Options) (*Group, error) {
 	connecting.SetLimit(8)
 	for range options.Slots {
 		connecting.Go(func() error {
-			opened, err := c.connect(ctx)
+			opened, err := g.connect(ctx)
 			if err == nil {
 				mutex.Lock()
 				defer mutex.Unlock()
-				c.conns = append(c.conns, opened)
+				g.conns = append(g.conns, opened)
 			}
 			return err
 		})
 	}
 	err := connecting.Wait()
-	if errors.Is(err, db.ErrNoConnections) && len(c.conns) >= 2 {
+	if errors.Is(err, db.ErrNoConnections) && len(g.conns) >= 2 {
 		// The server is full, and others may need it too.
-		c.keep(len(c.conns) - len(c.conns)/10)
+		g.keep(len(g.conns) - len(g.conns)/10)
 	} else if err != nil {
-		c.Close()
+		g.Close()
 		return nil, err
 	}
-	return c, nil
+	return g, nil
 }
 
-func (c *Group) connect(ctx context.Context) (*conn, error) {
-	pg, err := c.options.Connect(ctx)
+func (g *Group) connect(ctx context.Context) (*conn, error) {
+	pg, err := g.options.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	opened := &conn{pg: pg, variables: map[string]expr.Value{}}
-	if c.options.Sustained {
+	opened := &conn{pg: pg, variables: map[string]expr.Value{}, notified: map[string]int{}}
+	if g.options.Sustained {
 		opened.prepared = map[string]prepared{}
 	}
 	return opened, nil
 }
 
 // Slots is the number of connections.
-func (c *Group) Slots() int { return len(c.conns) }
+func (g *Group) Slots() int { return len(g.conns) }
 
-func (c *Group) session(number int) *race.Session { return race.SessionOf(c.options.Sessions, number) }
+func (g *Group) session(number int) *race.Session { return race.SessionOf(g.options.Sessions, number) }
 
 // Describe says what the race file tells about a worker.
-func (c *Group) Describe(number int) worker.Profile {
-	session := c.session(number)
-	profile := worker.Profile{Name: session.Name, Twin: number, Seeded: true, Random: session.Random(c.options.Values), Effects: session.Effects()}
+func (g *Group) Describe(number int) worker.Profile {
+	session := g.session(number)
+	profile := worker.Profile{Name: session.Name, Twin: number, Seeded: true, Random: session.Random(g.options.Values), Effects: session.Effects()}
 	for _, statement := range statements(session) {
 		profile.Sources = append(profile.Sources, statement.SQL)
 	}
 	// An effect is recorded with its worker's number.
 	if profile.Effects == 0 && !profile.Random && !session.Reads("worker") {
-		profile.Twin = slices.Index(c.options.Sessions, session) + 1
+		profile.Twin = slices.Index(g.options.Sessions, session) + 1
 	}
 	return profile
 }
@@ -115,14 +115,14 @@ func statements(session *race.Session) []*race.Statement {
 
 // reshapes reports whether a session creates, alters or drops the thing that an
 // error finds missing. The error then depends on the order, and is no mistake.
-func (c *Group) reshapes(err *pgconn.PgError) bool {
+func (g *Group) reshapes(err *pgconn.PgError) bool {
 	const undefinedTable, undefinedColumn = "42P01", "42703"
 	_, missing, _ := strings.Cut(err.Message, `"`)
 	missing, _, _ = strings.Cut(missing, `"`)
 	missing = missing[strings.LastIndex(missing, ".")+1:]
-	for statement := range c.bindable {
+	for statement := range g.bindable {
 		tokens := sqltext.Tokens(statement.SQL)
-		if (err.Code == undefinedTable || err.Code == undefinedColumn) && tokens[0].Is("create", "alter", "drop") &&
+		if (err.Code == undefinedTable || err.Code == undefinedColumn) && sqltext.Classify(tokens) == sqltext.DDL &&
 			slices.ContainsFunc(tokens, func(token sqltext.Token) bool { return token.Value() == missing }) {
 			return true
 		}
@@ -131,14 +131,14 @@ func (c *Group) reshapes(err *pgconn.PgError) bool {
 }
 
 // Work runs one worker's session, again and again if it retries.
-func (c *Group) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (*result.Violation, error) {
-	if err := c.reconnect(ctx, role.Slot); err != nil {
+func (g *Group) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) (*result.Violation, error) {
+	if err := g.reconnect(ctx, role.Slot); err != nil {
 		return nil, err
 	}
-	slot := c.conns[role.Slot]
+	slot := g.conns[role.Slot]
 	stop := slot.watch(ctx)
 	i := &interpreter{
-		group: c, session: c.session(role.Number), conn: slot, pacer: pacer,
+		group: g, session: g.session(role.Number), conn: slot, pacer: pacer,
 		number: role.Number, random: source(role.Seed, role.Number), variables: slot.variables,
 	}
 	violation, err := i.work()
@@ -149,7 +149,7 @@ func (c *Group) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) 
 		err = context.Cause(ctx)
 	}
 	if err != nil {
-		c.drop(role.Slot)
+		g.drop(role.Slot)
 	}
 	return violation, err
 }
@@ -163,25 +163,25 @@ func source(seed uint64, number int) *rand.Rand {
 	return rand.New(rand.NewPCG(seed, uint64(number)))
 }
 
-func (c *Group) reconnect(ctx context.Context, slot int) (err error) {
-	if c.conns[slot] == nil {
-		c.conns[slot], err = c.connect(ctx)
+func (g *Group) reconnect(ctx context.Context, slot int) (err error) {
+	if g.conns[slot] == nil {
+		g.conns[slot], err = g.connect(ctx)
 	}
 	return err
 }
 
 // Reset clears each connection's session state, as a pool's deepest reset does.
-func (c *Group) Reset(ctx context.Context, seed uint64) error {
-	for slot := range c.conns {
-		if err := c.reconnect(ctx, slot); err != nil {
+func (g *Group) Reset(ctx context.Context, seed uint64) error {
+	for slot := range g.conns {
+		if err := g.reconnect(ctx, slot); err != nil {
 			return err
 		}
-		defer c.conns[slot].watch(ctx)()
-		if err := c.conns[slot].renew(source(seed, slot+1).Float64()); err != nil {
+		defer g.conns[slot].watch(ctx)()
+		if err := g.conns[slot].renew(source(seed, slot+1).Float64()); err != nil {
 			return err
 		}
 	}
-	for _, slot := range c.conns {
+	for _, slot := range g.conns {
 		if err := slot.renewed(); err != nil {
 			return err
 		}
@@ -189,21 +189,21 @@ func (c *Group) Reset(ctx context.Context, seed uint64) error {
 	return nil
 }
 
-func (c *Group) drop(slot int) {
-	if c.conns[slot] != nil {
-		c.conns[slot].pg.Conn().Close()
-		c.conns[slot] = nil
+func (g *Group) drop(slot int) {
+	if g.conns[slot] != nil {
+		g.conns[slot].pg.Conn().Close()
+		g.conns[slot] = nil
 	}
 }
 
-func (c *Group) keep(slots int) {
-	for _, surplus := range c.conns[slots:] {
+func (g *Group) keep(slots int) {
+	for _, surplus := range g.conns[slots:] {
 		if surplus != nil {
 			surplus.pg.Close(context.Background())
 		}
 	}
-	c.conns = c.conns[:slots]
+	g.conns = g.conns[:slots]
 }
 
 // Close disconnects the slots.
-func (c *Group) Close() { c.keep(0) }
+func (g *Group) Close() { g.keep(0) }

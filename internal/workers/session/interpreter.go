@@ -39,6 +39,7 @@ type ending struct {
 func (*ending) Error() string { return "the attempt ended early" }
 
 func (i *interpreter) work() (*result.Violation, error) {
+	clear(i.conn.notified) // they were for an earlier worker
 	for {
 		clear(i.variables)
 		i.last = worker.Answer{}
@@ -71,7 +72,12 @@ func (i *interpreter) run(body []race.Command) error {
 func (i *interpreter) do(command race.Command) error {
 	switch c := command.(type) {
 	case *race.Statement:
+		if c.Until != nil {
+			return i.poll(c)
+		}
 		return i.statement(c)
+	case *race.Wait:
+		return i.wait(c)
 	case *race.If:
 		return i.decide(c)
 	case *race.Set:

@@ -22,9 +22,7 @@ type query struct {
 
 // takesParameters reports whether the statement has variables, and PostgreSQL accepts $1 in it.
 func takesParameters(s *race.Statement) bool {
-	tokens := sqltext.Tokens(s.SQL)
-	return len(s.Parts) > 1 &&
-		tokens[0].Is("select", "insert", "update", "delete", "merge", "with", "values", "call", "(")
+	return len(s.Parts) > 1 && sqltext.Classify(sqltext.Tokens(s.SQL)).TakesParameters()
 }
 
 // bind sends as parameters the values whose type a literal would lose, and when
