@@ -36,7 +36,7 @@ func (j *Job) adopt() error {
 			return strategy.Pos.Errorf("@crash cannot be used with --serve: one request cannot be killed without the others")
 		}
 		own := *strategy
-		if len(own.Sessions) > 0 {
+		if len(own.Sessions) > 0 && !j.FirstSessionOnly {
 			own.Sessions, own.About, own.Expect = nil, "", ""
 		}
 		adopted = append(adopted, &own)
@@ -54,8 +54,13 @@ func (j *Job) perform(ctx context.Context, trial testbed.Trial) (result.Result, 
 	if j.Program.Prepare != "" {
 		trial.Prepare = p.Migrate
 	}
-	if j.racesProgram() {
+	if j.racesProgram() && j.FirstSessionOnly {
+		trial.NewGroup = mix(p.NewGroup, trial.NewGroup)
+	} else if j.racesProgram() {
 		trial.NewGroup = p.NewGroup
+	}
+	if j.Adapt != nil {
+		j.Adapt(&trial)
 	}
 	for {
 		if found, err := j.measure(ctx, trial); !errors.Is(err, program.ErrRestartTrial) {

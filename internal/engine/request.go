@@ -41,6 +41,10 @@ type Request struct {
 	Duration   time.Duration // of a bench
 	Schedule   schedule.Schedule
 	Program    program.Spec // its commands, if it has any, replace the sessions
+	// FirstSessionOnly has the commands replace only the first session. The others run beside them.
+	FirstSessionOnly bool
+	// Adapt, if set, may change a trial just before it is carried out.
+	Adapt func(*testbed.Trial)
 	// Progress, if set, hears what is going on.
 	Progress func(text string)
 }

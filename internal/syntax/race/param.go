@@ -60,16 +60,37 @@ func (p *parser) size(it item) error {
 	if it.name == "bench" {
 		size = &p.file.Bench
 	}
-	for rest := it.text; ; {
-		match := settingPair.FindStringSubmatch(rest)
+	found, err := pairs(it.text)
+	if err != nil {
+		return it.Errorf("@%s %w", it.name, err)
+	}
+	for _, pair := range found {
+		p.settings = append(p.settings, setting{it.Pos, size, pair[0], pair[1]})
+	}
+	return nil
+}
+
+func pairs(text string) (found [][2]string, err error) {
+	for {
+		match := settingPair.FindStringSubmatch(text)
 		if match == nil {
-			return it.Errorf("@%s takes KEY=VALUE pairs, such as workers=2, but found %q", it.name, rest)
+			return nil, fmt.Errorf("takes KEY=VALUE pairs, such as workers=2, but found %q", text)
 		}
-		p.settings = append(p.settings, setting{it.Pos, size, match[1], match[2]})
-		if rest = rest[len(match[0]):]; rest == "" || strings.HasPrefix(rest, "--") || strings.HasPrefix(rest, "/*") {
-			return nil
+		found = append(found, [2]string{match[1], match[2]})
+		if text = text[len(match[0]):]; text == "" || strings.HasPrefix(text, "--") || strings.HasPrefix(text, "/*") {
+			return found, nil
 		}
 	}
+}
+
+// Settings reads KEY=VALUE pairs, as on a @check line. An error reads on from the directive's name.
+func Settings(text string) (map[string]string, error) {
+	found, err := pairs(text)
+	settings := map[string]string{}
+	for _, pair := range found {
+		settings[pair[0]] = pair[1]
+	}
+	return settings, err
 }
 
 func (p *parser) resolveSettings() error {

@@ -20,6 +20,8 @@ const Separator = "--"
 type Spec struct {
 	// Commands are the workers, who take them in turn.
 	Commands [][]string
+	// Label, if set, is what messages call the commands.
+	Label string
 	// Serve is a shell command that starts an application. The commands are then requests to it.
 	Serve string
 	// Prepare is a shell command that builds the schema.
@@ -103,6 +105,9 @@ func (s Spec) turn(number int) int { return (number - 1) % len(s.Commands) }
 
 // shown is a worker's command, short enough to stand in a sentence.
 func (s Spec) shown(number int) string {
+	if s.Label != "" {
+		return s.Label
+	}
 	return shorten(strings.Join(strings.Fields(strings.Join(s.Commands[s.turn(number)], " ")), " "), 60)
 }
 
