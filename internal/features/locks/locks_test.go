@@ -203,7 +203,8 @@ func TestInstructionsAndIsolation(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close(t.Context())
-	if level, err := value(t.Context(), conn, "SHOW transaction_isolation"); string(level) != "serializable" {
-		t.Errorf("level %s, %v", level, err)
+	level := conn.ExecParams(t.Context(), "SHOW transaction_isolation", nil, nil, nil, nil).Read()
+	if level.Err != nil || string(level.Rows[0][0]) != "serializable" {
+		t.Errorf("level %s, %v", level.Rows, level.Err)
 	}
 }

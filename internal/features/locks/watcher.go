@@ -175,8 +175,7 @@ func (w *Watcher) judge(ctx context.Context) ([]view.Line, error) {
 	}
 	if err != nil {
 		why, _, _ := strings.Cut(err.Error(), "\n")
-		const lockNotAvailable = "55P03"
-		if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == lockNotAvailable {
+		if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == worker.LockNotAvailable {
 			why = "a table is locked against readers"
 		}
 		return []view.Line{{Tone: view.Warn, Mark: "?", Text: "the rules cannot be checked now: " + why}}, nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"racedemo/internal/report/view"
+	"racedemo/internal/testbed"
 )
 
 // How much is spelt out.
@@ -61,7 +62,7 @@ func (l lock) words() string {
 	return "a lock (" + l.Type + ")"
 }
 
-func (r rowLock) words(table string) string {
+func rowWords(r testbed.RowLock, table string) string {
 	return "row " + view.Cut(cmp.Or(r.Key, r.Tuple), maxKey) + " of " + table
 }
 
@@ -105,7 +106,7 @@ func (s scene) rowsHeld(b backend, table lock) []string {
 	xids := b.xids()
 	for _, row := range s.rows[table.OID] {
 		if slices.Contains(xids, row.XID) {
-			rows = append(rows, "a lock on "+row.words(table.Table))
+			rows = append(rows, "a lock on "+rowWords(row, table.Table))
 		}
 	}
 	switch rows = slices.Compact(rows); {
@@ -145,7 +146,7 @@ func (s scene) wait(b backend, name func(pid uint32) string) string {
 	case onRow:
 		for _, row := range s.rows[place.OID] {
 			if row.Tuple == place.Tuple {
-				return who + ": it wants " + row.words(place.Table)
+				return who + ": it wants " + rowWords(row, place.Table)
 			}
 		}
 		return who + ": it wants a row of " + place.Table

@@ -94,11 +94,10 @@ func committed(ctx context.Context, database *db.Database, sources []source) ([]
 }
 
 func read(ctx context.Context, conn *pgconn.PgConn, from source) (table, error) {
-	const lockNotAvailable = "55P03"
 	t := table{source: from}
 	answer := conn.ExecParams(ctx, from.query, nil, nil, nil, nil).Read()
 	switch failure, refused := errors.AsType[*pgconn.PgError](answer.Err); {
-	case refused && failure.Code == lockNotAvailable:
+	case refused && failure.Code == worker.LockNotAvailable:
 		t.unread = "locked against readers"
 	case refused && !db.IsFault(failure):
 		t.unread = failure.Message

@@ -41,6 +41,21 @@ func (e *Expr) Test(env Env) (bool, error) {
 // Variables returns the names that the expression reads, each once.
 func (e *Expr) Variables() []string { return e.variables }
 
+// Decides returns the variables that the expression reads other than as in ":x IS NULL".
+func (e *Expr) Decides() []string {
+	var names []string
+	tokens := sqltext.Tokens(e.source)
+	for i, token := range tokens {
+		// In 1 / :x IS NULL the test is of the quotient.
+		tested := sqltext.At(tokens, i+1).Is("is") && (i == 0 || tokens[i-1].Is("(", "not", "and", "or"))
+		if token.Kind == sqltext.Variable && !tested {
+			name, _ := token.Variable()
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Random reports whether the expression draws a random number.
 func (e *Expr) Random() bool { return e.random }
 

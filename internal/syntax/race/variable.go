@@ -75,6 +75,18 @@ func (s *Session) Reads(variable string) bool {
 	return false
 }
 
+// Decides lists the variables whose values the session's expressions act on.
+func (s *Session) Decides() []string {
+	var names []string
+	for command := range Walk(s.Body) {
+		for _, e := range expressions(command) {
+			names = append(names, e.Decides()...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Random reports whether what the session does can depend on the seed. It cannot
 // when each draw has one possible value, as random(1, :rows) has with one row.
 func (s *Session) Random(params map[string]expr.Value) bool {

@@ -45,6 +45,8 @@ type Profile struct {
 	Seeded bool
 	// Sources holds the statements that it may send, where they are known.
 	Sources []string
+	// Decides names the variables whose values it acts on outside SQL, other than by testing for NULL.
+	Decides []string
 	// Effects is how many effects it may have.
 	Effects int
 }
@@ -72,6 +74,7 @@ type Step struct {
 	Kind   result.StepKind // Statement or Commit
 	SQL    string          // with its values, for people
 	Source string          // as written, for working out what it can touch
+	Query  Query           // as the server gets it, before any Reword
 	File   string          // the race file that Line is in; empty for a program
 	Line   int
 	PID    uint32 // the backend that will run it
@@ -101,6 +104,8 @@ type Answer struct {
 	SQLState string
 	Error    string
 	Detail   string
+	// Changes holds the rows that it wrote, also when it then failed.
+	Changes Changes
 }
 
 // MaxRows is how many rows of an answer are kept.
@@ -114,6 +119,12 @@ const (
 
 // ErrRestart, from Reset, means that the group cannot be used again, and needs a new testbed.
 var ErrRestart = errors.New("the workers must be started again")
+
+// The SQLSTATEs of a statement that gives up, or is made to.
+const (
+	LockNotAvailable = "55P03" // NOWAIT or lock_timeout
+	QueryCanceled    = "57014" // statement_timeout or a cancel request
+)
 
 // ErrCrash is how a pacer tells a worker to die.
 var ErrCrash = errors.New("the worker was killed")

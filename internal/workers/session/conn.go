@@ -155,14 +155,12 @@ func (c *conn) receive(columns []column, hold bool) (reply, error) {
 		case *pgproto3.CopyInResponse:
 			return r, errCopy
 		case *pgproto3.ErrorResponse:
-			failure := pgconn.ErrorResponseToPgError(m)
-			if hold {
-				if _, err := c.commit(); err != nil {
-					return r, err
-				}
-				return failed(failure), nil
+			if r.fail(pgconn.ErrorResponseToPgError(m)); hold {
+				_, err := c.commit()
+				return r, err
 			}
-			r = failed(failure)
+		case *pgproto3.NoticeResponse:
+			r.Changes.Add(m.Code, m.Message)
 		case *pgproto3.ReadyForQuery:
 			return r, nil
 		}
@@ -171,8 +169,8 @@ func (c *conn) receive(columns []column, hold bool) (reply, error) {
 
 var errCopy = errors.New("a session cannot use COPY FROM stdin; use INSERT")
 
-func failed(err *pgconn.PgError) reply {
-	return reply{err: err, Answer: worker.Answer{SQLState: err.Code, Error: err.Message, Detail: err.Detail}}
+func (r *reply) fail(err *pgconn.PgError) {
+	*r = reply{err: err, Answer: worker.Answer{SQLState: err.Code, Error: err.Message, Detail: err.Detail, Changes: r.Changes}}
 }
 
 func (r *reply) add(values [][]byte, shown bool) {

@@ -92,7 +92,10 @@ func (g *Group) session(number int) *race.Session { return race.SessionOf(g.opti
 // Describe says what the race file tells about a worker.
 func (g *Group) Describe(number int) worker.Profile {
 	session := g.session(number)
-	profile := worker.Profile{Name: session.Name, Twin: number, Seeded: true, Random: session.Random(g.options.Values), Effects: session.Effects()}
+	profile := worker.Profile{
+		Name: session.Name, Twin: number, Seeded: true,
+		Random: session.Random(g.options.Values), Decides: session.Decides(), Effects: session.Effects(),
+	}
 	for _, statement := range statements(session) {
 		profile.Sources = append(profile.Sources, statement.SQL)
 	}

@@ -186,6 +186,7 @@ func (i *interpreter) statement(s *race.Statement) error {
 // send takes one step, or two when the pacer holds an autocommit statement's commit.
 func (i *interpreter) send(step worker.Step, q query) (reply, error) {
 	step.Kind, step.PID, step.InTransaction = result.Statement, i.conn.pg.PID(), i.conn.inTransaction()
+	step.Query = worker.Query{SQL: q.sql, Types: q.types, Values: q.values}
 	order, err := i.pacer.Await(step)
 	if err != nil {
 		return reply{}, err

@@ -38,6 +38,7 @@ func (i *interpreter) wait(w *race.Wait) error {
 		Kind: result.Statement, SQL: `\wait ` + w.Channel, Source: `LISTEN "` + strings.ReplaceAll(w.Channel, `"`, `""`) + `"`,
 		Channel: w.Channel, File: w.File, Line: w.Line, PID: i.conn.pg.PID(), InTransaction: i.conn.inTransaction(),
 	}
+	step.Query.SQL = step.Source
 	for {
 		order, err := i.pacer.Await(step)
 		if err != nil {
