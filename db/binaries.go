@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"os"
 	"os/exec"
@@ -54,7 +55,31 @@ func (f finder) find(ctx context.Context) (binaries, error) {
 	if err != nil {
 		return binaries{}, fmt.Errorf("no PostgreSQL %d or later is installed, and downloading one failed: %w\n%s", oldestMajor, err, installHint())
 	}
-	return binaries{filepath.Join(installation.Dir, "bin"), filepath.Base(installation.Dir), installation.Release}, nil
+	return binaries{dir: filepath.Join(installation.Dir, "bin"), identity: filepath.Base(installation.Dir), release: installation.Release}, nil
+}
+
+// wayForward adds what to do when the binaries did not start a server.
+func (b binaries) wayForward(err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "administrative permissions"):
+		return fmt.Errorf("%w\nrun racedemo in a terminal that was not opened with \"Run as administrator\"\nor name a running server with --dsn", err)
+	case b.release != nil:
+		return fmt.Errorf("%w\nthat PostgreSQL was downloaded, because none is installed, and may not suit this system\n%s", err, installHint())
+	}
+	return err
+}
+
+// copyInto puts binaries that are out of the account's reach, as in root's cache, in the server's directory.
+func (b *binaries) copyInto(root *os.Root, owner account) error {
+	const name = "postgresql"
+	if err := os.CopyFS(filepath.Join(root.Name(), name), os.DirFS(filepath.Dir(b.dir))); err != nil {
+		return err
+	}
+	b.dir = filepath.Join(root.Name(), name, "bin")
+	// The umask may have closed the copies to all but their owner.
+	return fs.WalkDir(root.FS(), name, func(path string, _ fs.DirEntry, err error) error {
+		return cmp.Or(err, owner.own(root, path))
+	})
 }
 
 // inspect accepts dir if it holds a server that is recent enough and that the account can run.
@@ -91,7 +116,7 @@ func (f finder) inspect(ctx context.Context, dir string) (binaries, error) {
 func (b binaries) version(ctx context.Context) (string, int, error) {
 	out, err := exec.CommandContext(ctx, b.path("postgres"), "--version").CombinedOutput()
 	if err != nil {
-		return "", 0, fmt.Errorf("postgres does not run: %s", cmp.Or(lastLine(string(out)), err.Error()))
+		return "", 0, fmt.Errorf("postgres does not run: %s", cmp.Or(lastLines(string(out)), err.Error()))
 	}
 	version, major := parseVersion(lastLine(string(out)))
 	return version, major, nil
@@ -110,6 +135,13 @@ func parseVersion(text string) (string, int) {
 func lastLine(text string) string {
 	text = strings.TrimSpace(text)
 	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
+// lastLines is the end of a program's complaint, which may take several lines.
+func lastLines(text string) string {
+	const most = 8
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-most):], "\n")
 }
 
 // installedDirs yields the directories that may hold binaries, best first.
@@ -155,6 +187,7 @@ func installHint() string {
 	command := "your package manager"
 	for _, manager := range [][2]string{
 		{"/usr/bin/apt-get", "sudo apt-get install postgresql"},
+		{"/usr/bin/yum", "sudo yum install postgresql-server"},
 		{"/usr/bin/dnf", "sudo dnf install postgresql-server"},
 		{"/usr/bin/zypper", "sudo zypper install postgresql-server"},
 		{"/usr/bin/pacman", "sudo pacman -S postgresql"},
@@ -170,7 +203,8 @@ func installHint() string {
 	case "windows":
 		command = "winget install PostgreSQL.PostgreSQL.18"
 	}
-	return "install it with: " + command + "\nor name a running server with --dsn"
+	return fmt.Sprintf("install it with: %s\nif that gives a release before %d, see https://www.postgresql.org/download/\n"+
+		"or name a running server with --dsn", command, oldestMajor)
 }
 
 // findPsql is "psql" if that is on PATH, else its full path, looking in dir first.

@@ -1,15 +1,12 @@
 package db
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-
-	embeddedpostgres "github.com/fergusstrange/embedded-postgres/v2"
 )
 
 const (
@@ -40,7 +37,7 @@ func CacheEntries() ([]CacheEntry, error) {
 	}
 	var entries []CacheEntry
 	cache := os.DirFS(dir)
-	for _, pattern := range []string{downloadsDir + "/postgresql-*", templatesDir + "/*"} {
+	for _, pattern := range []string{downloadsDir + "/*", templatesDir + "/*"} {
 		names, _ := fs.Glob(cache, pattern)
 		for _, name := range names {
 			if strings.HasSuffix(name, ".lock") {
@@ -64,17 +61,13 @@ func CacheEntries() ([]CacheEntry, error) {
 
 // ClearCache empties the cache, except for a download that a run is using.
 // Other runs are safe: each holds its template in memory.
-func ClearCache(ctx context.Context) error {
+func ClearCache() error {
 	dir, err := CacheDir()
 	if err != nil {
 		return err
 	}
-	err = os.RemoveAll(filepath.Join(dir, templatesDir))
-	downloads := filepath.Join(dir, downloadsDir)
-	if _, missing := os.Stat(downloads); missing == nil {
-		_, pruneErr := embeddedpostgres.PruneCache(ctx, downloads)
-		err = errors.Join(err, pruneErr)
-	}
+	everything := func(string) bool { return true }
+	err = errors.Join(os.RemoveAll(filepath.Join(dir, templatesDir)), removeDownloads(filepath.Join(dir, downloadsDir), everything))
 	if err != nil {
 		return fmt.Errorf("cannot clear the cache: %w", err)
 	}

@@ -2,15 +2,20 @@ package db
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	embeddedpostgres "github.com/fergusstrange/embedded-postgres/v2"
+	"github.com/gofrs/flock"
 )
 
 const downloadVersion = embeddedpostgres.V18
@@ -26,8 +31,12 @@ func (d downloader) Acquire(ctx context.Context, request embeddedpostgres.Binary
 	if err != nil {
 		return nil, err
 	}
+	downloads := filepath.Join(cache, downloadsDir)
+	if err := removeDownloads(downloads, unfinished); err != nil {
+		return nil, err
+	}
 	provider := embeddedpostgres.DownloadProvider{
-		CacheDir: filepath.Join(cache, downloadsDir),
+		CacheDir: downloads,
 		BaseURL:  d.baseURL,
 		Client:   &http.Client{Transport: d, Timeout: 30 * time.Minute},
 	}
@@ -36,6 +45,46 @@ func (d downloader) Acquire(ctx context.Context, request embeddedpostgres.Binary
 		err = urlErr.Err // the address is long and the cause is at its end
 	}
 	return installation, err
+}
+
+// unfinished reports whether a download lacks its programs or its last file,
+// which holds the sum that ends the directory's name.
+func unfinished(dir string) bool {
+	sum, _ := os.ReadFile(filepath.Join(dir, ".complete"))
+	programs, _ := fs.Glob(os.DirFS(dir), "*/bin/postgres"+exeSuffix)
+	return len(sum) != 2*sha256.Size || !strings.HasSuffix(dir, string(sum[:16])) || len(programs) == 0
+}
+
+// removeDownloads removes the chosen downloads that no run is using, and what
+// killed runs left half-fetched. A run shares NAME.lock while it uses the
+// directory NAME, and holds it alone while it fetches into hidden files.
+func removeDownloads(dir string, chosen func(path string) bool) (err error) {
+	entries, _ := os.ReadDir(dir) // before the locks are tried, so a fetch that starts later is not among them
+	fetching := false
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".lock") {
+			lock := flock.New(filepath.Join(dir, entry.Name()))
+			free, _ := lock.TryRLock()
+			fetching = fetching || !free
+			lock.Close()
+		}
+	}
+	for _, entry := range entries {
+		switch name, path := entry.Name(), filepath.Join(dir, entry.Name()); {
+		case strings.HasSuffix(name, ".lock"): // it stays, or two runs could lock different files
+		case strings.HasPrefix(name, "."):
+			if !fetching {
+				err = errors.Join(err, os.RemoveAll(path))
+			}
+		default:
+			lock := flock.New(path + ".lock")
+			if free, _ := lock.TryLock(); free && chosen(path) {
+				err = errors.Join(err, os.RemoveAll(path))
+			}
+			lock.Close()
+		}
+	}
+	return err
 }
 
 // RoundTrip reports how much of a response has arrived.

@@ -16,6 +16,14 @@ const connectTimeout = 10 * time.Second
 
 var errPooler = errors.New("the DSN leads to a connection pooler, which hides the real backends; connect to PostgreSQL directly")
 
+const dsnForm = "write postgres://user:password@host:5432/database, with special characters percent-encoded"
+
+var (
+	foreignScheme = regexp.MustCompile(`^[\w+.-]+:`)
+	settingName   = regexp.MustCompile(`^[\w.]+$`)
+	addressWord   = regexp.MustCompile(`(?i)^(host|hostaddr|hostname|server|socket|address|port|db|dbname|database|user|username|uid|driver|dsn|url|database_url)$`)
+)
+
 func openDSN(ctx context.Context, o Options) (*Server, error) {
 	config, err := parseDSN(o.DSN)
 	if err != nil {
@@ -35,11 +43,13 @@ func openDSN(ctx context.Context, o Options) (*Server, error) {
 
 func parseDSN(dsn string) (*pgconn.Config, error) {
 	dsn = strings.TrimSpace(dsn)
+	if foreignScheme.MatchString(dsn) && !strings.HasPrefix(dsn, "postgres://") && !strings.HasPrefix(dsn, "postgresql://") {
+		return nil, errors.New("the DSN is in another driver's form, such as a JDBC URL\n" + dsnForm)
+	}
 	config, err := pgconn.ParseConfig(dsn)
 	if err != nil || dsn == "" {
 		// The parser's message quotes the DSN, and cannot find the password in a malformed one.
-		return nil, errors.New("the DSN is malformed, or names a file or service that cannot be read\n" +
-			"write postgres://user:password@host:5432/database, with special characters percent-encoded")
+		return nil, errors.New("the DSN is malformed, or names a file or service that cannot be read\n" + dsnForm)
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
@@ -47,6 +57,10 @@ func parseDSN(dsn string) (*pgconn.Config, error) {
 	// Names of settings ignore case: two spellings of one would apply in random order.
 	params := map[string]string{"application_name": "racedemo"}
 	for name, value := range config.RuntimeParams {
+		// The parser takes any word that it does not know for a setting, and then connects to its default server.
+		if !settingName.MatchString(name) || addressWord.MatchString(name) {
+			return nil, errors.New("the DSN has a keyword that racedemo does not know; the address takes host, port, user and dbname\n" + dsnForm)
+		}
 		params[strings.ToLower(name)] = value
 	}
 	config.RuntimeParams = params

@@ -66,7 +66,7 @@ func (p *private) run(ctx context.Context, input, program string, args ...string
 		if first != nil {
 			return fmt.Errorf("%s: %s", program, first[1])
 		}
-		return fmt.Errorf("%s: %s", program, cmp.Or(lastLine(output.String()), err.Error()))
+		return fmt.Errorf("%s: %s", program, cmp.Or(lastLines(output.String()), err.Error()))
 	}
 	return nil
 }

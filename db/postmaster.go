@@ -69,11 +69,15 @@ func (p *postmaster) follow(log io.Reader) {
 		case !ready && strings.Contains(text, "ready to accept connections"):
 			ready = true
 			close(p.ready)
-		case level == "PANIC", !ready && (level == "FATAL" || text == ""),
+		case !ready && text == "": // not from the log, so the loader's or a refusal to start, on any number of lines
+			p.mu.Lock()
+			p.cause = lastLines(p.cause + "\n" + level)
+			p.mu.Unlock()
+		case level == "PANIC", !ready && level == "FATAL",
 			level == "LOG" && (strings.Contains(text, "was terminated by") || strings.HasSuffix(text, "shutdown request")):
 			p.mu.Lock()
 			if p.cause == "" {
-				p.cause = cmp.Or(text, level)
+				p.cause = text
 			}
 			p.mu.Unlock()
 		}

@@ -53,7 +53,7 @@ func startPrivate(ctx context.Context, o Options, account account, b binaries) (
 	p := &private{binaries: b}
 	config, err := p.start(ctx, o, account)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start a private server: %w", err), p.stop())
+		return nil, errors.Join(fmt.Errorf("cannot start a private server: %w", b.wayForward(err)), p.stop())
 	}
 	s := &Server{config: config, private: p, admin: newAdmin(config)}
 	s.traits = traits{superuser: true, deadlockTimeout: time.Second, setsDeadlockTimeout: true}
@@ -69,10 +69,9 @@ func (p *private) start(ctx context.Context, o Options, account account) (config
 		return nil, err
 	}
 	if !account.reaches(p.binaries.dir) { // a download in root's cache
-		if err := os.CopyFS(filepath.Join(p.dir, "postgresql"), os.DirFS(filepath.Dir(p.binaries.dir))); err != nil {
+		if err := p.binaries.copyInto(p.root, account); err != nil {
 			return nil, err
 		}
-		p.binaries.dir = filepath.Join(p.dir, "postgresql", "bin")
 	}
 	p.template, err = cachedTemplate(ctx, templatePath(p.binaries), func() (*template, error) {
 		o.Progress("preparing PostgreSQL for its first run")

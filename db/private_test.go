@@ -86,7 +86,7 @@ func TestCache(t *testing.T) {
 	if err := run(); err != nil || builds.Load() != 0 {
 		t.Errorf("a damaged template was not replaced: %v", err)
 	}
-	if err := db.ClearCache(t.Context()); err != nil || len(must(db.CacheEntries())) != 0 {
+	if err := db.ClearCache(); err != nil || len(must(db.CacheEntries())) != 0 {
 		t.Errorf("the cache was not cleared: %v", err)
 	}
 	must(s.Scratch(t.Context()))

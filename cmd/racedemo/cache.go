@@ -24,8 +24,8 @@ on each run, and PostgreSQL itself if it had to be downloaded.`,
 		Short:   "Empty the cache; the next run fills it again",
 		Example: "  racedemo cache clear",
 		Args:    cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			if err := db.ClearCache(command.Context()); err != nil {
+		RunE: func(*cobra.Command, []string) error {
+			if err := db.ClearCache(); err != nil {
 				return err
 			}
 			return showCache(t)
