@@ -17,6 +17,7 @@ type Database struct {
 	server  *Server
 	name    string
 	uses    int
+	idle    *idle
 	release sync.Once
 }
 
@@ -24,16 +25,26 @@ type Database struct {
 type Settings struct {
 	Isolation       string        // such as "REPEATABLE READ"; empty is READ COMMITTED
 	DeadlockTimeout time.Duration // 0 leaves it; ignored if the role may not set it
+	Role            string        // to act as, in place of the one that logs in
 }
 
 // Name is the database's name, which needs no quoting.
 func (d *Database) Name() string { return d.name }
 
-// Connect opens a connection. The error is ErrNoConnections when no slot is free.
+// Connect opens a connection, or takes a recycled one. The error is
+// ErrNoConnections when no slot is free.
 func (d *Database) Connect(ctx context.Context, settings Settings) (*pgconn.PgConn, error) {
+	if conn := d.idle.take(ctx, settings); conn != nil {
+		return conn, nil
+	}
 	config := d.Config(settings)
 	config.DialFunc = direct(config.DialFunc)
 	conn, err := pgconn.ConnectConfig(ctx, config)
+	if sqlstate(err) == tooManyConnections {
+		d.idle.close(ctx)
+		d.server.closeIdle(ctx)
+		conn, err = pgconn.ConnectConfig(ctx, config)
+	}
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -51,6 +62,9 @@ func (d *Database) Config(settings Settings) *pgconn.Config {
 	params["default_transaction_isolation"] = strings.ToLower(cmp.Or(settings.Isolation, "read committed"))
 	if settings.DeadlockTimeout > 0 && s.setsDeadlockTimeout {
 		params["deadlock_timeout"] = strconv.FormatInt(s.DeadlockTimeout(settings.DeadlockTimeout).Milliseconds(), 10)
+	}
+	if settings.Role != "" {
+		params["role"] = settings.Role
 	}
 	return config
 }
@@ -92,7 +106,7 @@ func (d *Database) PsqlCommand() string {
 }
 
 // Release gives the database back and ends the backends still in it.
-// The caller has closed or abandoned its connections.
+// The caller has closed, recycled or abandoned its connections.
 func (d *Database) Release() {
 	d.release.Do(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)

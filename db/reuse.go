@@ -11,10 +11,10 @@ import (
 // maxUses retires a database before dead rows slow its catalogues.
 const maxUses = 50
 
-const otherBackends = `FROM pg_stat_activity
-	WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'`
-
-const terminateSQL = `SELECT count(pg_terminate_backend(pid)) ` + otherBackends
+// terminateSQL spares the recycled connections, which inspect lists in a setting.
+const terminateSQL = `SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activity
+	WHERE datname = current_database() AND backend_type = 'client backend'
+	AND pid <> ALL (current_setting('racedemo.idle')::int[] || pg_backend_pid())`
 
 // emptySQL waits for other backends to take their locks and temporary tables
 // with them, then drops what users make. It keeps the schema public itself,
@@ -71,16 +71,14 @@ func (d *Database) empty(ctx context.Context, fingerprint string) bool {
 	return err == nil && got == fingerprint
 }
 
-// inspect runs sql on a connection of its own and returns the last statement's one value.
+// inspect runs sql and returns the last statement's one value.
 func (d *Database) inspect(ctx context.Context, sql string) (string, error) {
-	config := d.Config(Settings{})
-	config.RuntimeParams["search_path"] = "pg_catalog"
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	conn, err := d.Connect(ctx, Settings{})
 	if err != nil {
 		return "", err
 	}
-	defer HangUp(ctx, conn)
-	rows, err := query(ctx, conn, sql)
+	defer d.Recycle(conn, Settings{})
+	rows, err := query(ctx, conn, "SET LOCAL search_path = pg_catalog; SET LOCAL racedemo.idle = "+d.idle.pids()+";"+sql)
 	if err != nil || len(rows) == 0 {
 		return "", err
 	}

@@ -70,6 +70,9 @@ func (s *Server) Close() error {
 		s.mu.Lock()
 		s.closed = true
 		s.mu.Unlock()
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		s.closeIdle(ctx)
 		if s.Private() {
 			s.closeErr = s.private.stop()
 			s.admin.close()
@@ -134,22 +137,32 @@ func (s *Server) scratch(ctx context.Context) (*Database, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	old, fingerprint := s.takeReleased()
+	if old != nil {
+		if old.uses < maxUses && old.empty(ctx, fingerprint) {
+			return &Database{server: s, name: old.name, uses: old.uses + 1, idle: old.idle}, nil
+		}
+		old.CloseIdle(ctx)
+	}
 	if s.Private() {
-		if name, err := s.private.takeSpare(); name != "" || err != nil {
-			return &Database{server: s, name: name}, err
+		if name, err := s.private.takeSpare(); err != nil {
+			return nil, err
+		} else if name != "" {
+			return s.adopt(ctx, name), nil
 		}
 		if err := s.private.writeSystemDatabases(); err != nil {
 			return nil, err
 		}
 	}
-	if d, fingerprint := s.takeReleased(); d != nil {
-		if d.uses < maxUses && d.empty(ctx, fingerprint) {
-			return &Database{server: s, name: d.name, uses: d.uses + 1}, nil
-		}
+	if old != nil {
 		// A database that resists is tried again, and reported, by Close.
-		_ = s.admin.drop(ctx, d.name)
+		_ = s.admin.drop(ctx, old.name)
 	}
-	return s.create(ctx)
+	name, err := s.admin.create(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.adopt(ctx, name), nil
 }
 
 // takeReleased returns a database to reuse and the fingerprint it must have, or nil.
@@ -159,17 +172,14 @@ func (s *Server) takeReleased() (*Database, string) {
 	if len(s.released) == 0 || s.fingerprint == "" {
 		return nil, ""
 	}
-	d := s.released[0]
-	s.released = s.released[1:]
+	d := s.released[len(s.released)-1]
+	s.released = s.released[:len(s.released)-1]
 	return d, s.fingerprint
 }
 
-func (s *Server) create(ctx context.Context) (*Database, error) {
-	name, err := s.admin.create(ctx)
-	if err != nil {
-		return nil, err
-	}
-	d := &Database{server: s, name: name}
+// adopt takes a new database into use.
+func (s *Server) adopt(ctx context.Context, name string) *Database {
+	d := &Database{server: s, name: name, idle: newIdle()}
 	s.mu.Lock()
 	known := s.fingerprint != ""
 	s.mu.Unlock()
@@ -181,5 +191,5 @@ func (s *Server) create(ctx context.Context) (*Database, error) {
 			s.mu.Unlock()
 		}
 	}
-	return d, nil
+	return d
 }

@@ -96,6 +96,24 @@ func TestReuseIsExact(t *testing.T) {
 	}
 }
 
+func TestARecycledConnectionStartsCleanInTheNextTrial(t *testing.T) {
+	s, settings := open(t, dbtest.DSN(t)), db.Settings{Isolation: "SERIALIZABLE"}
+	d := must(s.Scratch(t.Context()))
+	old := must(d.Connect(t.Context(), settings))
+	value(t, old, "CREATE TABLE t (); CREATE TEMP TABLE scrap (); SET lock_timeout = 5; SELECT pg_advisory_lock(1)")
+	d.Recycle(old, settings)
+	d.Release()
+	d = must(s.Scratch(t.Context()))
+	other, conn := must(d.Connect(t.Context(), db.Settings{})), must(d.Connect(t.Context(), settings))
+	defer other.Close(t.Context())
+	defer conn.Close(t.Context())
+	got := value(t, conn, `SELECT concat(to_regclass('t'), to_regclass('scrap'), current_setting('lock_timeout'),
+		(SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()))`)
+	if conn != old || got != "00" {
+		t.Errorf("recycled %v, with the state %q", conn == old, got)
+	}
+}
+
 func TestRoleSettingsDoNotLeak(t *testing.T) {
 	dsn := dbtest.RoleDSN(t, "CREATEDB")
 	own := connect(t, must(pgconn.ParseConfig(dsn)))
@@ -124,6 +142,7 @@ func TestCloseDropsBusyDatabases(t *testing.T) {
 func TestSweepDropsOnlyWhatADeadRunLeft(t *testing.T) {
 	dsn := dbtest.RoleDSN(t, "CREATEDB")
 	live, dead := must(open(t, dsn).Scratch(t.Context())), must(open(t, dsn).Scratch(t.Context()))
+	dead.CloseIdle(t.Context())
 	run := dead.Name()[:len("racedemo_")+16]
 	lookalike := run + "_2_00000000"
 	value(t, connect(t, must(pgconn.ParseConfig(dsn))), "CREATE DATABASE "+lookalike)
@@ -157,7 +176,8 @@ func TestManyRunsShareAServer(t *testing.T) {
 func TestNoConnections(t *testing.T) {
 	s := open(t, dbtest.RoleDSN(t, "CREATEDB CONNECTION LIMIT 2"))
 	d := must(s.Scratch(t.Context()))
-	connect(t, d.Config(db.Settings{}))
+	// The first needs the slot of a recycled connection.
+	defer must(d.Connect(t.Context(), db.Settings{Isolation: "SERIALIZABLE"})).Close(t.Context())
 	if _, err := d.Connect(t.Context(), db.Settings{}); !errors.Is(err, db.ErrNoConnections) {
 		t.Errorf("got %v", err)
 	}

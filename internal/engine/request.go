@@ -185,7 +185,7 @@ func (j *Job) Trials(server *db.Server) []testbed.Trial {
 func sessions(sustained bool) func(context.Context, *testbed.Testbed) (worker.Group, error) {
 	return func(ctx context.Context, s *testbed.Testbed) (worker.Group, error) {
 		return session.Open(ctx, session.Options{
-			Sessions: s.Strategy.Sessions, Values: s.Values(), Slots: min(s.Workers, maxSlots), Connect: s.Connect, Sustained: sustained,
+			Sessions: s.Strategy.Sessions, Values: s.Values(), Slots: min(s.Workers, maxSlots), Testbed: s, Sustained: sustained,
 		})
 	}
 }

@@ -82,6 +82,9 @@ func (r *run) measure(ctx context.Context, found *result.Result) error {
 	}
 	show, broken, err := r.testbed.Judge(ctx, effects)
 	found.Show, found.Violations = show, append(found.Violations, broken...)
+	if testbed.Missing(err) && len(found.Violations) > 0 {
+		return nil
+	}
 	return err
 }
 

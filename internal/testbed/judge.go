@@ -3,6 +3,7 @@ package testbed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,17 +21,22 @@ import (
 // maxEvidence is how many of a rule's rows are kept.
 const maxEvidence = 20
 
-// rules holds a strategy's @never and @show queries, prepared.
+// rules holds a strategy's @never and @show queries.
 type rules struct {
 	queries []*race.Statement // the nevers, then the show if there is one
-	effects bool              // whether they read the table effects
+	sql     []string
+	effects bool // whether they read the table effects
+	// late means that workers may change the schema, so the queries are parsed afresh each time.
+	late     bool
+	unvetted []int // the queries that have named something missing so far
 }
 
 func ruleName(i int) string { return "rule_" + strconv.Itoa(i) }
 
-// prepareRules finds a rule that cannot run before any worker starts.
-func (s *Testbed) prepareRules(ctx context.Context) (*rules, error) {
-	r := &rules{}
+// prepareRules finds a rule that cannot run before any worker starts, unless what
+// it lacks may be for the workers to create.
+func (s *Testbed) prepareRules(ctx context.Context, late bool) (*rules, error) {
+	r := &rules{late: late}
 	for _, never := range s.Strategy.Nevers {
 		r.queries = append(r.queries, never.Query)
 	}
@@ -45,15 +51,48 @@ func (s *Testbed) prepareRules(ctx context.Context) (*rules, error) {
 		if err != nil {
 			return nil, err
 		}
-		description, err := s.Conn.Prepare(ctx, ruleName(i), sql, nil)
-		if err == nil && i < len(s.Strategy.Nevers) {
-			err = s.vet(ctx, query.Pos, sql, description.Fields)
-		}
-		if err != nil {
-			return nil, blame(query.Pos, err)
+		r.sql = append(r.sql, sql)
+		if err := s.prepareRule(ctx, r, i); late && Missing(err) {
+			r.unvetted = append(r.unvetted, i)
+		} else if err != nil {
+			return nil, err
 		}
 	}
 	return r, nil
+}
+
+func (s *Testbed) prepareRule(ctx context.Context, r *rules, i int) error {
+	name := ruleName(i)
+	if r.late {
+		name = ""
+	}
+	description, err := s.Conn.Prepare(ctx, name, r.sql[i], nil)
+	if err == nil && i < len(s.Strategy.Nevers) {
+		err = s.vet(ctx, r.queries[i].Pos, r.sql[i], description.Fields)
+	}
+	return blame(r.queries[i].Pos, err)
+}
+
+// Missing reports whether a rule named a table, column or the like that is not
+// there. After a worker has failed, that may be the worker's doing and not the rule's.
+func Missing(err error) bool {
+	const table, column, function, object, schema = "42P01", "42703", "42883", "42704", "3F000"
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains([]string{table, column, function, object, schema}, failure.Code)
+}
+
+// catchUp readies the rules for what the workers have created.
+func (s *Testbed) catchUp(ctx context.Context) error {
+	for ; len(s.rules.unvetted) > 0; s.rules.unvetted = s.rules.unvetted[1:] {
+		if err := s.prepareRule(ctx, s.rules, s.rules.unvetted[0]); err != nil {
+			return err
+		}
+	}
+	secured := s.Conn.ExecParams(ctx, "SELECT FROM pg_class WHERE relrowsecurity AND row_security_active(oid) LIMIT 1", nil, nil, nil, nil).Read()
+	if secured.Err != nil || len(secured.Rows) == 0 {
+		return secured.Err
+	}
+	return s.Exec(ctx, exemptSQL)
 }
 
 // addEffects makes the table effects, which only this connection can see. A
@@ -81,13 +120,22 @@ func (s *Testbed) Judge(ctx context.Context, effects worker.Effects) (show resul
 	if len(s.rules.queries) == 0 {
 		return nil, nil, nil
 	}
+	if s.rules.late {
+		if err := s.catchUp(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
 	var batch pgconn.Batch
 	batch.ExecParams("SET TRANSACTION READ ONLY", nil, nil, nil, nil)
 	if s.rules.effects && len(effects) > 0 {
 		batch.ExecParams(insertEffects(effects), nil, nil, nil, nil)
 	}
-	for i := range s.rules.queries {
-		batch.ExecPrepared(ruleName(i), nil, nil, nil)
+	for i, sql := range s.rules.sql {
+		if s.rules.late {
+			batch.ExecParams(sql, nil, nil, nil, nil)
+		} else {
+			batch.ExecPrepared(ruleName(i), nil, nil, nil)
+		}
 	}
 	var answers []evidence
 	results := s.Conn.ExecBatch(ctx, &batch)

@@ -5,6 +5,7 @@ package testbed
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -13,6 +14,7 @@ import (
 	"racedemo/internal/result"
 	"racedemo/internal/syntax/expr"
 	"racedemo/internal/syntax/race"
+	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -45,11 +47,15 @@ type Testbed struct {
 	// Conn is racedemo's own connection, on which no worker runs.
 	Conn  *pgconn.PgConn
 	Group worker.Group
+	// SingleUse means that DISCARD ALL may not make a worker's connection like a new
+	// one, as when a session or function sets a custom setting.
+	SingleUse bool
 
-	rules *rules
+	rules      *rules
+	configured bool // the role or database has settings of its own
 }
 
-// Open sets a testbed. Workers' deadlocks are noticed after deadlockTimeout, if
+// Open builds a testbed. Workers' deadlocks are noticed after deadlockTimeout, if
 // the server allows that to be set.
 func Open(ctx context.Context, trial Trial, deadlockTimeout time.Duration) (*Testbed, error) {
 	database, err := trial.Server.Scratch(ctx)
@@ -79,7 +85,19 @@ func (s *Testbed) open(ctx context.Context) (err error) {
 	if err := s.setUp(ctx); err != nil {
 		return err
 	}
-	if s.rules, err = s.prepareRules(ctx); err != nil {
+	found, err := s.takeSurvey(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.secure(ctx, found); err != nil {
+		return err
+	}
+	// Before the releases of November 2024, DISCARD ALL also undoes the role.
+	s.SingleUse = s.Settings.Role != "" || slices.ContainsFunc(found.Code, sqltext.DefinesSetting)
+	if s.configured = found.Configured; s.configured {
+		s.Database.CloseIdle(ctx)
+	}
+	if s.rules, err = s.prepareRules(ctx, len(s.Strategy.Sessions) == 0 || found.changesSchema()); err != nil {
 		return err
 	}
 	if _, err := s.Conn.Prepare(ctx, waitsName, waitsQuery, nil); err != nil {
@@ -89,6 +107,7 @@ func (s *Testbed) open(ctx context.Context) (err error) {
 	if err == nil {
 		s.Group = group
 	}
+	s.Database.CloseIdle(ctx)
 	return err
 }
 
@@ -97,13 +116,22 @@ func (s *Testbed) Connect(ctx context.Context) (*pgconn.PgConn, error) {
 	return s.Database.Connect(ctx, s.Settings)
 }
 
+// Disconnect closes a connection from Connect, or keeps it for a later trial.
+func (s *Testbed) Disconnect(conn *pgconn.PgConn) {
+	if s.SingleUse || s.configured {
+		conn.Close(context.Background())
+		return
+	}
+	s.Database.Recycle(conn, s.Settings)
+}
+
 // Close gives the database back.
 func (s *Testbed) Close() {
 	if s.Group != nil {
 		s.Group.Close()
 	}
 	if s.Conn != nil {
-		s.Conn.Close(context.Background())
+		s.Database.Recycle(s.Conn, db.Settings{})
 	}
 	s.Database.Release()
 }

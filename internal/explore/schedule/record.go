@@ -166,6 +166,9 @@ func (r *Run) judge() error {
 	}
 	show, broken, err := r.runner.testbed.Judge(r.ctx, r.effects)
 	r.show, r.violations = show, append(r.violations, broken...)
+	if testbed.Missing(err) && len(r.violations) > 0 {
+		return nil
+	}
 	return err
 }
 

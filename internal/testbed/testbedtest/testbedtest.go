@@ -33,7 +33,7 @@ func Of(t testing.TB, file *race.File, strategy *race.Strategy, workers int) tes
 	return testbed.Trial{
 		Server: dbtest.Server(t), Strategy: strategy, Params: params, Workers: workers, Isolation: result.ReadCommitted,
 		NewGroup: func(ctx context.Context, s *testbed.Testbed) (worker.Group, error) {
-			return session.Open(ctx, session.Options{Sessions: strategy.Sessions, Values: s.Values(), Slots: min(workers, 20), Connect: s.Connect})
+			return session.Open(ctx, session.Options{Sessions: strategy.Sessions, Values: s.Values(), Slots: min(workers, 20), Testbed: s})
 		},
 	}
 }

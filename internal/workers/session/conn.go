@@ -20,7 +20,8 @@ const maxPrepared = 200
 // conn is a worker's connection. It speaks the protocol itself, because holding
 // back the Sync is the only way to part an autocommit statement from its commit.
 type conn struct {
-	pg *pgconn.PgConn
+	pg   *pgconn.PgConn
+	used bool // a worker has run on it since it was renewed
 	// prepared holds statements by their query's key. It is nil unless the load is sustained.
 	prepared map[string]prepared
 	// variables is lent to each session in turn, which saves most of what one would allocate.
@@ -195,20 +196,22 @@ func (r *reply) add(values [][]byte, shown bool) {
 func (c *conn) renew(seed float64) error {
 	clear(c.prepared)
 	out := c.pg.Frontend()
-	out.SendQuery(&pgproto3.Query{String: "DISCARD ALL"})
+	if c.used {
+		out.SendQuery(&pgproto3.Query{String: "DISCARD ALL"})
+	}
 	out.SendQuery(&pgproto3.Query{String: "SET seed = " + strconv.FormatFloat(seed, 'f', -1, 64)})
 	return out.Flush()
 }
 
 func (c *conn) renewed() error {
-	for range 2 {
-		r, err := c.receive(nil, false)
-		if err != nil {
+	for c.used = false; ; {
+		switch r, err := c.receive(nil, false); {
+		case err != nil:
 			return err
-		}
-		if r.err != nil {
+		case r.err != nil:
 			return r.err
+		case r.Tag == "SET":
+			return nil
 		}
 	}
-	return nil
 }

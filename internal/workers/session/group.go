@@ -18,6 +18,7 @@ import (
 	"racedemo/internal/syntax/expr"
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/syntax/sqltext"
+	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -26,7 +27,7 @@ type Options struct {
 	Sessions []*race.Session
 	Values   map[string]expr.Value // the params and :workers
 	Slots    int                   // the connections wanted; a full server gives fewer
-	Connect  func(context.Context) (*pgconn.PgConn, error)
+	Testbed  *testbed.Testbed
 	// Sustained prepares each statement once, and keeps nothing for display. Otherwise
 	// each is planned afresh, so that its plan never depends on how often it has run.
 	Sustained bool
@@ -73,7 +74,7 @@ func Open(ctx context.Context, options Options) (*Group, error) {
 }
 
 func (g *Group) connect(ctx context.Context) (*conn, error) {
-	pg, err := g.options.Connect(ctx)
+	pg, err := g.options.Testbed.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -139,6 +140,7 @@ func (g *Group) Work(ctx context.Context, role worker.Role, pacer worker.Pacer) 
 		return nil, err
 	}
 	slot := g.conns[role.Slot]
+	slot.used = true
 	stop := slot.watch(ctx)
 	i := &interpreter{
 		group: g, session: g.session(role.Number), conn: slot, pacer: pacer,
@@ -173,9 +175,13 @@ func (g *Group) reconnect(ctx context.Context, slot int) (err error) {
 	return err
 }
 
-// Reset clears each connection's session state, as a pool's deepest reset does.
+// Reset clears each connection's session state, or replaces the connection where that is not enough.
 func (g *Group) Reset(ctx context.Context, seed uint64) error {
-	for slot := range g.conns {
+	for slot, old := range g.conns {
+		if old != nil && old.used && g.options.Testbed.SingleUse {
+			db.HangUp(ctx, old.pg)
+			g.conns[slot] = nil
+		}
 		if err := g.reconnect(ctx, slot); err != nil {
 			return err
 		}
@@ -200,11 +206,13 @@ func (g *Group) drop(slot int) {
 }
 
 func (g *Group) keep(slots int) {
+	var closing sync.WaitGroup
 	for _, surplus := range g.conns[slots:] {
 		if surplus != nil {
-			surplus.pg.Close(context.Background())
+			closing.Go(func() { g.options.Testbed.Disconnect(surplus.pg) })
 		}
 	}
+	closing.Wait()
 	g.conns = g.conns[:slots]
 }
 

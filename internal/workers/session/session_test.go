@@ -23,7 +23,7 @@ func bothWays(t *testing.T, source string, judge func(result.Result, error)) {
 	for _, sustained := range []bool{false, true} {
 		trial := testbedtest.Trial(t, source, 1)
 		trial.NewGroup = func(ctx context.Context, s *testbed.Testbed) (worker.Group, error) {
-			return session.Open(ctx, session.Options{Sessions: s.Strategy.Sessions, Values: s.Values(), Slots: 1, Connect: s.Connect, Sustained: sustained})
+			return session.Open(ctx, session.Options{Sessions: s.Strategy.Sessions, Values: s.Values(), Slots: 1, Testbed: s, Sustained: sustained})
 		}
 		judge(load.Run(t.Context(), trial, load.Options{}))
 	}
