@@ -72,6 +72,8 @@ type Violation struct {
 	Count    int           `json:"count,omitempty"`   // how many it happened to
 	Output   string        `json:"output,omitempty"`  // the end of a failed program's error output
 	Source   string        `json:"source,omitempty"`  // the "file:line" of its rule or statement
+
+	*Difference // an anomaly
 }
 
 // ViolationKind tells the causes of a broken verdict apart.
@@ -79,10 +81,11 @@ type ViolationKind string
 
 // The kinds of violation.
 const (
-	RuleBroken ViolationKind = "never" // a @never query returned rows
-	Failed     ViolationKind = "fail"  // a session reached \fail, or a program failed
-	Unhandled  ViolationKind = "error" // an SQL error was neither retried nor caught
-	Stuck      ViolationKind = "stuck" // a worker waits or polls for ever
+	RuleBroken ViolationKind = "never"   // a @never query returned rows
+	Failed     ViolationKind = "fail"    // a session reached \fail, or a program failed
+	Unhandled  ViolationKind = "error"   // an SQL error was neither retried nor caught
+	Anomaly    ViolationKind = "anomaly" // no serial order of the workers leaves this outcome
+	Stuck      ViolationKind = "stuck"   // a worker waits or polls for ever
 )
 
 // Load counts what happened while workers ran freely.

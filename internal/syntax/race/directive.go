@@ -14,6 +14,7 @@ const maxHandlers = 100
 
 var directiveNames = []string{
 	"param", "check", "bench", "setup", "never", "show", "strategy", "shared", "expect", "crash", "session", "retry", "catch",
+	"serial", "ignore",
 }
 
 func (p *parser) directive(it item) error {
@@ -31,7 +32,7 @@ func (p *parser) directive(it item) error {
 	default:
 		it.text = withoutComment(it.text)
 	}
-	if it.text != "" && slices.Contains([]string{"setup", "show", "shared", "crash"}, it.name) {
+	if it.text != "" && slices.Contains([]string{"setup", "show", "shared", "crash", "serial"}, it.name) {
 		return it.Errorf("@%s takes nothing after it, but found %q\nSQL starts on the next line, and a comment with --", it.name, it.text)
 	}
 	switch it.name {
@@ -47,6 +48,11 @@ func (p *parser) directive(it item) error {
 		return p.expect(it)
 	case "retry", "catch":
 		return p.handle(it)
+	case "ignore":
+		return p.ignore(it)
+	case "serial":
+		p.scope.Serial = true
+		return nil
 	case "crash":
 		p.scope.Crash = true
 		return nil

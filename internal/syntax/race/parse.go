@@ -185,11 +185,13 @@ func (p *parser) assemble() error {
 		}
 		strategy := &Strategy{
 			Pos: own.Pos, Name: own.Name, About: own.about.String(),
-			Expect: cmp.Or(own.Expect, shared.Expect),
-			Crash:  own.Crash || shared.Crash,
-			Setup:  append(slices.Clip(shared.Setup), own.Setup...),
-			Nevers: append(slices.Clip(shared.Nevers), own.Nevers...),
-			Show:   cmp.Or(own.Show, shared.Show),
+			Expect:  cmp.Or(own.Expect, shared.Expect),
+			Crash:   own.Crash || shared.Crash,
+			Serial:  own.Serial || shared.Serial,
+			Ignores: slices.Concat(shared.Ignores, own.Ignores),
+			Setup:   append(slices.Clip(shared.Setup), own.Setup...),
+			Nevers:  append(slices.Clip(shared.Nevers), own.Nevers...),
+			Show:    cmp.Or(own.Show, shared.Show),
 		}
 		for _, session := range sessions {
 			strategy.Sessions = append(strategy.Sessions, session.inherit(own.handlers).inherit(shared.handlers))

@@ -43,6 +43,8 @@ type Strategy struct {
 	About    string         // the comment under the directive
 	Expect   result.Verdict // empty, Broken or Safe
 	Crash    bool
+	Serial   bool // it has a @serial
+	Ignores  []Ignore
 	Setup    []*Statement
 	Nevers   []Never
 	Show     *Statement // may be nil
