@@ -18,26 +18,38 @@ import (
 var source string
 
 // Write creates a race file at path that includes schema, unless that is empty.
-// It never replaces a file, and leaves none behind that does not load.
 func Write(path, schema string) error {
 	include, err := includePath(path, schema)
 	if err != nil {
 		return err
 	}
+	var text strings.Builder
+	if err := template.Must(template.New("").Parse(source)).Execute(&text, include); err != nil {
+		return err
+	}
+	return create(path, text.String())
+}
+
+// create never replaces a file, and leaves none behind that does not load.
+func create(path, text string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already exists, and is left as it is\nchoose another name", path)
+		return exists(path)
 	} else if err != nil {
 		return err
 	}
-	err = errors.Join(template.Must(template.New("").Parse(source)).Execute(file, include), file.Close())
-	if err == nil {
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err == nil {
 		_, err = race.Load(path)
 	}
 	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil
+}
+
+func exists(path string) error {
+	return fmt.Errorf("%s already exists, and is left as it is\nchoose another name", path)
 }
 
 // includePath names the schema from the race file's folder, quoted as \ir reads it.

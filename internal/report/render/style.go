@@ -83,3 +83,12 @@ func (s Style) Hang(line view.Line, width int) []string {
 	}
 	return lines
 }
+
+// Paragraph wraps and paints a line of prose.
+func (s Style) Paragraph(indent int, line view.Line) string {
+	var out strings.Builder
+	for _, text := range s.Hang(line, min(s.width(), maxProse)-indent) {
+		out.WriteString(fill("", indent) + text + "\n")
+	}
+	return out.String()
+}
