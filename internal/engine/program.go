@@ -62,10 +62,14 @@ func (j *Job) perform(ctx context.Context, trial testbed.Trial) (result.Result, 
 	if j.Adapt != nil {
 		j.Adapt(&trial)
 	}
-	for {
-		if found, err := j.measure(ctx, trial); !errors.Is(err, program.ErrRestartTrial) {
-			j.programNotes = append(j.programNotes, p.Qualify(&found)...)
-			return found, err
+	var found result.Result
+	err := p.Guard(ctx, func(ctx context.Context) (err error) {
+		for {
+			if found, err = j.measure(ctx, trial); !errors.Is(err, program.ErrRestartTrial) {
+				return err
+			}
 		}
-	}
+	})
+	j.programNotes = append(j.programNotes, p.Qualify(&found)...)
+	return found, err
 }

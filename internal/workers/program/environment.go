@@ -18,7 +18,6 @@ type environment map[string]string
 var (
 	// databaseVariable matches such names as DB_READ_HOST and POSTGRES_PASSWORD.
 	databaseVariable = regexp.MustCompile(`^(?:DB|DATABASE|POSTGRES|POSTGRESQL|PG)_(?:\w+_)?([A-Z]+)$`)
-	databaseURL      = regexp.MustCompile(`^(postgres|postgresql|pgsql|postgis)(\+\w+)?://`)
 	// givenVariable matches the variables that are filled in where a command names them.
 	givenVariable = regexp.MustCompile(`\$(?:(RACEDEMO_\w+|PORT)\b|\{(RACEDEMO_\w+|PORT)\})`)
 )
@@ -28,26 +27,36 @@ var (
 // where it can be, or a .env file or a default would take its place.
 func (p *Program) environment(s *testbed.Testbed, listener *proxy.Proxy) environment {
 	user, database, port := s.Database.Config(s.Settings).User, s.Database.Name(), strconv.Itoa(listener.Port())
-	address := fmt.Sprintf("racedemo:%s@%s:%s/%s", p.password, proxy.Host, port, database)
-	url := "postgresql://" + address
+	to := target{port, database, p.password}
+	url := to.url("postgresql")
 	parts := map[string]string{
 		"HOST": proxy.Host, "HOSTNAME": proxy.Host, "PORT": port, "SOCKET": "", "URL": url, "DSN": url,
 		"DATABASE": database, "NAME": database, "DB": database,
 		"USER": user, "USERNAME": user, "PASSWORD": p.password, "PASS": p.password,
 	}
-	env := environment{}
+	redirect := func(name, value string) (string, bool) {
+		if redirected, ok := to.redirect(value); ok {
+			return redirected, true
+		}
+		if match := databaseVariable.FindStringSubmatch(name); match != nil {
+			part, ok := parts[match[1]]
+			return part, ok
+		}
+		return "", false
+	}
+	env := environment{"DATABASE_URL": url, "DB_URL": url}
+	for name, value := range dotenv() { // a variable that is set outranks the file, in nearly every framework
+		if redirected, ok := redirect(name, value); ok && !strings.HasPrefix(name, "RACEDEMO_") {
+			env[name] = redirected
+		}
+	}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
-		if match := databaseVariable.FindStringSubmatch(name); match != nil {
-			if part, ok := parts[match[1]]; ok {
-				env[name] = part
-				continue
-			}
-		}
-		if scheme := databaseURL.FindString(value); scheme != "" {
-			value = scheme + address
-		}
-		if !strings.HasPrefix(name, "PG") && !strings.HasPrefix(name, "RACEDEMO_") {
+		switch redirected, ok := redirect(name, value); {
+		case strings.HasPrefix(name, "RACEDEMO_"):
+		case ok:
+			env[name] = redirected
+		case !strings.HasPrefix(name, "PG"):
 			env[name] = value
 		}
 	}
@@ -59,9 +68,9 @@ func (p *Program) environment(s *testbed.Testbed, listener *proxy.Proxy) environ
 	}
 	direct := strings.TrimPrefix(env["no_proxy"]+",localhost,"+proxy.Host, ",")
 	maps.Copy(env, environment{
-		"DATABASE_URL": url, "PGSSLMODE": "disable", "no_proxy": direct,
+		"PGSSLMODE": "disable", "no_proxy": direct,
 		"PYTHONUNBUFFERED": "1", // or its effects would all come at its exit
-		"DB_URL":           url, "DB_CONNECTION": "pgsql", "DB_USERNAME": user, "DB_NAME": database,
+		"DB_CONNECTION":    "pgsql", "DB_USERNAME": user, "DB_NAME": database,
 	})
 	return env
 }
@@ -88,8 +97,9 @@ func (e environment) fill(command []string) []string {
 	return filled
 }
 
+const readVariables = "have it read DATABASE_URL; or PGHOST, PGPORT, PGUSER, PGPASSWORD and PGDATABASE;\n" +
+	"or DB_HOST, DB_PORT, DB_USERNAME, DB_PASSWORD and DB_DATABASE"
+
 func neverConnected(who, output string) error {
-	return fmt.Errorf("%s never reached racedemo's database, and may be using its real one\n"+
-		"have it read DATABASE_URL; or PGHOST, PGPORT, PGUSER, PGPASSWORD and PGDATABASE;\n"+
-		"or DB_HOST, DB_PORT, DB_USERNAME, DB_PASSWORD and DB_DATABASE%s", who, quoted(output))
+	return fmt.Errorf("%s never reached racedemo's database\n%s%s", who, readVariables, quoted(output))
 }

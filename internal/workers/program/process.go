@@ -18,6 +18,7 @@ type process struct {
 	stdout, stderr output
 	effects        effects
 	password       string
+	revoke         func() // closes its ports to the sandbox
 	reading        sync.WaitGroup
 	killing        sync.Once
 
@@ -41,7 +42,9 @@ func (p *Program) start(command *exec.Cmd, env environment) (*process, error) {
 		return nil, err
 	}
 	command.Env, command.Stdout, command.Stderr = env.list(), e.pipe, stderr
-	if started.tree, err = startTree(command); err != nil {
+	started.revoke = env.permit()
+	if started.tree, err = startTree(command, p.sandbox.Start); err != nil {
+		started.revoke()
 		e.pipe.Close()
 		return nil, fmt.Errorf("cannot run %s: %w", command.Args[0], err)
 	}
@@ -49,6 +52,7 @@ func (p *Program) start(command *exec.Cmd, env environment) (*process, error) {
 		started.err, started.endedAt = command.Wait(), time.Now()
 		started.status = command.ProcessState.ExitCode()
 		close(started.exited)
+		started.tree.reap()
 	}()
 	return started, nil
 }
@@ -71,6 +75,7 @@ func (p *process) ended() bool { return closed(p.exited) }
 // kill ends the process and its children.
 func (p *process) kill() {
 	p.killing.Do(func() {
+		defer p.revoke()
 		p.tree.kill()
 		p.effects.pipe.Close()
 		read := make(chan struct{})

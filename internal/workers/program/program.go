@@ -19,6 +19,7 @@ import (
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/proxy"
+	"racedemo/internal/workers/sandbox"
 )
 
 // ErrRestartTrial means that a dry run could not be undone, so the trial must start over.
@@ -40,6 +41,7 @@ type Options struct {
 type Program struct {
 	Options
 	password string
+	sandbox  *sandbox.Sandbox // open during Guard
 
 	// Learnt from the dry runs.
 	dryRuns      int                    // how many workers have had one

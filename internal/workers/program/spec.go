@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"racedemo/internal/workers/sandbox"
 )
 
 // Separator stands before each command on a command line.
@@ -26,6 +28,8 @@ type Spec struct {
 	Serve string
 	// Prepare is a shell command that builds the schema.
 	Prepare string
+	// Allow lists where else the processes may connect: HOST:PORT, a socket's path, or "all".
+	Allow []string
 	// OKExits are the exit statuses, besides 0, that are an acceptable refusal.
 	OKExits []int
 	// Rewrite, if set, changes each statement as it arrives. It must keep the parameters and the result's columns.
@@ -72,7 +76,7 @@ func (s Spec) Vet() error {
 			return fmt.Errorf("cannot run %s: %w\n%s", shellescape.Quote(command[0]), errors.Unwrap(err), hint)
 		}
 	}
-	return nil
+	return sandbox.Vet(s.Allow)
 }
 
 // Words is the spec as the end of a command line.
@@ -86,6 +90,9 @@ func (s Spec) Words() []string {
 	}
 	for _, status := range s.OKExits {
 		words = append(words, "--ok-exit", strconv.Itoa(status))
+	}
+	for _, address := range s.Allow {
+		words = append(words, "--allow", address)
 	}
 	for _, command := range s.Commands {
 		words = append(append(words, Separator), command...)

@@ -3,6 +3,7 @@
 package program
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"syscall"
@@ -19,7 +20,7 @@ func shell(line string) *exec.Cmd { return exec.Command("/bin/sh", "-c", line) }
 
 // startTree has a stand-in found the group, so that the watcher knows it before
 // the command runs. Told afterwards, it would miss a SIGKILL that came in between.
-func startTree(command *exec.Cmd) (*tree, error) {
+func startTree(command *exec.Cmd, start func(*exec.Cmd) error) (*tree, error) {
 	leader, err := startWaiter(":")
 	if err != nil {
 		return nil, err
@@ -30,7 +31,7 @@ func startTree(command *exec.Cmd) (*tree, error) {
 		return nil, err
 	}
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: f.group}
-	if err := command.Start(); err != nil {
+	if err := start(command); err != nil {
 		stopWaiter(f.watcher)
 		return nil, err
 	}
@@ -51,6 +52,15 @@ func startWaiter(line string) (*exec.Cmd, error) {
 func stopWaiter(waiter *exec.Cmd) {
 	_ = waiter.Process.Kill()
 	_ = waiter.Wait() // it reports the kill, and closes its input
+}
+
+// reap waits for the command's orphans, which the sandbox makes racedemo's own children.
+func (f *tree) reap() {
+	for {
+		if _, err := syscall.Wait4(-f.group, nil, 0, nil); err != nil && !errors.Is(err, syscall.EINTR) {
+			return
+		}
+	}
 }
 
 // alive reports whether any process of the tree is left.

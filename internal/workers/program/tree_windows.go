@@ -17,7 +17,7 @@ func shell(line string) *exec.Cmd {
 	return command
 }
 
-func startTree(command *exec.Cmd) (*tree, error) {
+func startTree(command *exec.Cmd, start func(*exec.Cmd) error) (*tree, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func startTree(command *exec.Cmd) (*tree, error) {
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if err == nil {
-		err = f.adopt(command)
+		err = f.adopt(command, start)
 	}
 	if err != nil {
 		f.kill()
@@ -37,8 +37,8 @@ func startTree(command *exec.Cmd) (*tree, error) {
 	return f, nil
 }
 
-func (f *tree) adopt(command *exec.Cmd) error {
-	if err := command.Start(); err != nil {
+func (f *tree) adopt(command *exec.Cmd, start func(*exec.Cmd) error) error {
+	if err := start(command); err != nil {
 		return err
 	}
 	var assigned error
@@ -54,6 +54,8 @@ func (f *tree) adopt(command *exec.Cmd) error {
 	}
 	return err
 }
+
+func (*tree) reap() {}
 
 // alive reports whether any process of the tree is left.
 func (f *tree) alive() bool {

@@ -191,7 +191,7 @@ func (w *workerRun) stalled() error {
 	silence := w.patience.Round(100 * time.Millisecond)
 	switch {
 	case w.dryRun && w.group.traffic.clientCount() == 0:
-		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database, or is using its real one: "+
+		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database: "+
 			"after %s it had not connected to the one in DATABASE_URL, PG* and DB_*", w.group.host.subject(w), silence))
 	case w.dryRun:
 		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database: run alone, it neither sent SQL nor ended for %s",

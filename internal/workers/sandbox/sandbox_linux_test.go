@@ -158,7 +158,7 @@ func TestOtherServersAreRefusedUnlessAllowed(t *testing.T) {
 func TestNoOtherWayLeadsToAServer(t *testing.T) {
 	server := listen(t, "tcp", "127.0.0.1:0")
 	port := server.port()
-	try(t, "", nil, "dial tcp 0.0.0.0:"+port, "ECONNREFUSED", server.address())
+	try(t, "", nil, "dial tcp 0.0.0.0:"+port, "ECONNREFUSED", "0.0.0.0:"+port)
 	try(t, "", nil, "listen tcp 127.0.0.2:"+port+" dial tcp "+server.address(), "<nil> ECONNREFUSED", server.address())
 	try(t, "", []string{"127.0.0.2:" + port, unused(t)}, "dial tcp "+server.address(), "ECONNREFUSED", server.address())
 	try(t, "", nil, "fastopen tcp "+server.address()+" uring - -", "ENOTSUP ENOSYS", "")
