@@ -49,7 +49,7 @@ linters:
           list-mode: lax
           files: ["**/internal/report/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}, {pkg: github.com/jackc}]
-          allow: [racedemo/internal/report, racedemo/internal/result]
+          allow: [racedemo/internal/report, racedemo/internal/result, racedemo/internal/syntax/sqltext]
         syntax:
           list-mode: lax
           files: ["**/{internal/syntax,scenarios}/**", "!$test", "!**/*test/*"]

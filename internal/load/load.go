@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,6 +50,7 @@ type run struct {
 	violations result.Violations
 	errors     int
 	latency    *hdrhistogram.Histogram // in microseconds
+	fifths     [5]int                  // how many sessions ended well in each fifth of the Duration
 }
 
 // Run runs a trial. When ctx ends with a worker.Unsure as its cause, and nothing
@@ -158,6 +160,11 @@ func (r *run) end(number int, violation *result.Violation, took time.Duration) {
 	defer r.mutex.Unlock()
 	if violation == nil {
 		_ = r.latency.RecordValue(took.Microseconds()) // only a session of over an hour is refused
+		if d := r.options.Duration; d > 0 {
+			if fifth := int(5 * time.Since(r.began) / d); fifth < len(r.fifths) {
+				r.fifths[fifth]++
+			}
+		}
 		return
 	}
 	if r.violations.Add(*violation, number); violation.Kind == result.Unhandled {
@@ -178,10 +185,11 @@ func (r *run) gather(found *result.Result) worker.Effects {
 	}
 	if r.options.Duration > 0 {
 		percentile := func(p float64) float64 { return float64(r.latency.ValueAtQuantile(p)) / 1000 }
-		sessions := int(r.latency.TotalCount())
+		sessions, fifth := int(r.latency.TotalCount()), r.options.Duration.Seconds()/5
 		found.Speed = &result.Speed{
 			Sessions: sessions, PerSecond: float64(sessions) / found.Seconds,
 			P50: percentile(50), P95: percentile(95), P99: percentile(99),
+			Slowest: float64(slices.Min(r.fifths[:])) / fifth, Fastest: float64(slices.Max(r.fifths[:])) / fifth,
 		}
 	}
 	return effects

@@ -103,6 +103,9 @@ func (s *slot) Effect(name string) error {
 }
 
 func (s *slot) Sleep(d time.Duration) error {
+	if d <= 0 {
+		return nil // there is no work to draw
+	}
 	s.begin("")
 	defer s.finish("")
 	return s.wait(d)

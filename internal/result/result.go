@@ -35,6 +35,10 @@ type Report struct {
 	Results []Result `json:"results"`
 	// Next is a command worth trying next, ready to paste.
 	Next string `json:"next,omitempty"`
+	// Program is the command line of what stood in for the sessions, if anything did.
+	Program string `json:"program,omitempty"`
+	// Duration is how many seconds a bench measured each result for.
+	Duration float64 `json:"duration,omitempty"`
 	// Grade is set when the report is about an answer to an exercise.
 	Grade *Grade `json:"-"`
 }
@@ -54,6 +58,11 @@ type Result struct {
 	Show       Row         `json:"show"`
 	Violations []Violation `json:"violations"`
 	Source     string      `json:"-"` // the strategy's "file:line"
+	Position   int         `json:"-"` // the strategy's place in its file, from 0
+	// Levels lists the workers' isolation levels, weakest first, if any sets another than Isolation.
+	Levels []Isolation `json:"levels,omitempty"`
+	// Example is a schedule of a safe strategy in which the workers get in each other's way.
+	Example *Timeline `json:"example,omitempty"`
 
 	*Load     // a free run or a bench
 	*Speed    // a bench
@@ -113,6 +122,9 @@ type Speed struct {
 	P50       float64 `json:"p50_ms"`
 	P95       float64 `json:"p95_ms"`
 	P99       float64 `json:"p99_ms"`
+	// Slowest and Fastest are the rates of the worst and the best fifth of the time.
+	Slowest float64 `json:"slowest_per_second"`
+	Fastest float64 `json:"fastest_per_second"`
 }
 
 // Coverage is how much a search tried.

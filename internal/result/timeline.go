@@ -1,5 +1,7 @@
 package result
 
+import "slices"
+
 // Timeline is one schedule as it ran. It holds no process ids or durations, so
 // the same schedule gives the same timeline.
 type Timeline struct {
@@ -14,15 +16,20 @@ type Timeline struct {
 	Steps   []Step   `json:"steps"`
 	// Serial means that no two workers overlapped: a failure needs no concurrency.
 	Serial bool `json:"serial"`
-	// Gap points at the stale read behind a failure, where that can be worked out.
+	// Gap points at the stale read behind a failure, where one can be shown to cause it.
 	Gap *Gap `json:"gap,omitempty"`
 }
 
-// Gap is a read that another worker's commit made out of date.
+// Gap is a read that another worker's commit made out of date. It has been shown
+// to matter: with the commit before the read, there is no violation.
 type Gap struct {
 	Text   string `json:"text"`   // "buyer 2 read stock = 1 before buyer 1 committed"
 	Read   int    `json:"read"`   // index into Steps
 	Commit int    `json:"commit"` // index into Steps
+	// Reversed is the schedule, with the commit before the read, that ran without a violation.
+	Reversed string `json:"reversed,omitempty"`
+	// Columns names those that the read would then have found changed.
+	Columns []string `json:"-"`
 }
 
 // StepKind says what a step did.
@@ -68,8 +75,17 @@ type Step struct {
 	// worker waits for the next, and the last for the first.
 	Cycle []int `json:"cycle,omitempty"`
 
+	// Incidental means that the step is on rows that no other worker touches, and
+	// explains nothing about the verdict.
+	Incidental bool `json:"-"`
+
 	// Notes is what the application did once it had the answer.
 	Notes []Note `json:"notes,omitempty"`
+}
+
+// Has reports whether the step has a note of one of the kinds.
+func (s Step) Has(kinds ...NoteKind) bool {
+	return slices.ContainsFunc(s.Notes, func(note Note) bool { return slices.Contains(kinds, note.Kind) })
 }
 
 // Note is something that a worker did outside the database.

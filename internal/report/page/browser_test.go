@@ -5,9 +5,11 @@ package page
 import (
 	"context"
 	"flag"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -90,6 +92,128 @@ func visible(selector string) string {
 	return `[...document.querySelectorAll("` + selector + `")].filter(e => e.checkVisibility({visibilityProperty: true})).length`
 }
 
+// sent selects the steps whose statements are shown.
+const sent = ".frame .row:first-child .event"
+
+// unobscured is true if the middle of every element that is selected can be seen on the screen.
+func unobscured(selector string) string {
+	return `((all) => all.length > 0 && all.every(e => {
+		const box = e.getBoundingClientRect();
+		return box.left >= 0 && box.right <= innerWidth && e.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+	}))([...document.querySelectorAll("` + selector + `")])`
+}
+
+const status = `document.querySelector("output").textContent`
+
+func (b browser) click(selector string) {
+	b.Helper()
+	run(b, chromedp.Click(chromedp.CSS(selector)))
+}
+
+// next finds the → button once, and returns a function that clicks where it was.
+func (b browser) next() func() {
+	at := run(b, chromedp.Evaluate[[2]float64](`(box => [box.x + box.width / 2, box.y + box.height / 2])(document.querySelector("[name=next]").getBoundingClientRect())`))
+	return func() { run(b, chromedp.MouseClickXY(at[0], at[1])) }
+}
+
+func TestVerdictsLinkToTheirTimelinesAndBack(t *testing.T) {
+	b := launch(t)
+	run(b, chromedp.EmulateViewport(1280, 720))
+	b.open(viewtest.Reports()["grid"])
+	b.expect(`document.querySelectorAll(".verdicts a").length`, "3")
+	for cell, heading := range map[string]string{
+		"tr:nth-child(2) td:nth-child(3)": "Lost update✗ p4 is broken at READ COMMITTED",
+		"tr:nth-child(3) td:nth-child(3)": "Write skew✗ g2-item is broken at READ COMMITTED",
+		"tr:nth-child(3) td:nth-child(4)": "Write skew✗ g2-item is broken at REPEATABLE READ",
+	} {
+		b.click(cell + " a")
+		b.expect(`document.querySelector(":target h2").textContent`, heading)
+		b.expect(unobscured(":target h2, :target .names"), "true")
+		b.expect(`document.querySelector(":target pre").textContent.includes("repeatable-read")`, fmt.Sprint(strings.Contains(heading, "REPEATABLE")))
+		b.next()()
+		b.expect(visible(":target "+sent), "1")
+		b.click(":target .back")
+		b.expect(`document.querySelector("`+cell+`").matches(":target")`, "true")
+		b.expect(unobscured(":target"), "true")
+	}
+}
+
+func TestClicksInOnePlaceStepToTheEnd(t *testing.T) {
+	b := launch(t)
+	run(b, chromedp.EmulateViewport(1280, 720))
+	for _, name := range []string{"check", "replay-eight", "replay-marks"} {
+		report := viewtest.Reports()[name]
+		b.open(report)
+		next, steps := b.next(), len(report.Results[0].Steps)
+		for step := 1; step <= steps; step++ {
+			next()
+			b.expect(status, fmt.Sprintf("Step %d of %d", step, steps))
+			b.expect(unobscured(".now .event"), "true")
+			b.expect(unobscured(".names b"), "true")
+		}
+		for range 3 {
+			next()
+			b.expect(status, "The end")
+			b.expect(unobscured(".evidence"), "true")
+		}
+		b.click(`.frame[data-step="4"] .event`)
+		b.expect(status, fmt.Sprintf("Step 4 of %d", steps))
+	}
+}
+
+func TestNoStatementCoversAWait(t *testing.T) {
+	b := launch(t)
+	for _, workers := range []int{2, 4, 5, 8} {
+		b.open(viewtest.Replay(viewtest.Ring(workers)))
+		for _, width := range []int64{390, 800, 1280} {
+			run(b, chromedp.EmulateViewport(width, 720))
+			b.expect(`[...document.querySelectorAll(".waiting")].filter(wait => {
+				const line = wait.getBoundingClientRect().left, event = wait.parentElement.querySelector(".event").getBoundingClientRect();
+				return event.left < line + 3 && line < event.right;
+			}).length`, "0")
+		}
+	}
+}
+
+func TestPhone(t *testing.T) {
+	b := launch(t)
+	run(b, chromedp.EmulateViewport(390, 720))
+	for name, report := range viewtest.Reports() {
+		b.open(report)
+		b.expect(`document.documentElement.scrollWidth > innerWidth ? "`+name+`" : "fits"`, "fits")
+		b.expect(`[...document.querySelectorAll(".verdicts td[id]")].filter(e => e.getBoundingClientRect().right <= e.closest(".card").getBoundingClientRect().right).length`,
+			fmt.Sprint(len(report.Results)))
+		b.screenshot(name + "-phone")
+	}
+	for _, workers := range []int{2, 4, 8} {
+		b.open(viewtest.Replay(viewtest.Ring(workers)))
+		next := b.next()
+		for range 2 * workers {
+			next()
+			b.expect(unobscured(".now .row:first-child .event"), "true")
+			b.expect(unobscured(".now .row:first-child .who"), "true")
+		}
+	}
+}
+
+func TestFoldedStepsCanBeShown(t *testing.T) {
+	b := launch(t)
+	b.open(viewtest.Reports()["check-long"])
+	b.expect(visible(".bad-edge .fold"), "4")
+	b.click("summary")
+	b.expect(visible(".bad-edge .fold"), "0")
+	b.expect(visible(".bad-edge .frame"), "22")
+}
+
+func (b browser) screenshot(name string) {
+	if *screenshots == "" {
+		return
+	}
+	if err := os.WriteFile(filepath.Join(*screenshots, name+".png"), run(b, chromedp.FullScreenshot(100)), 0o644); err != nil {
+		b.Fatal(err)
+	}
+}
+
 func TestArrowKeys(t *testing.T) {
 	b := launch(t)
 	b.open(viewtest.Reports()["check"])
@@ -104,14 +228,15 @@ func TestArrowKeys(t *testing.T) {
 		{kb.ArrowRight, "10", "1"},
 	} {
 		run(b, chromedp.KeyEvent(step.keys))
-		b.expect(visible(".frame"), step.frames)
+		b.expect(visible(sent), step.frames)
 		b.expect(visible(".evidence"), step.evidence)
 	}
-	run(b, chromedp.Click(chromedp.CSS(`[aria-label="Next step"]`)))
-	b.expect(`document.querySelector("output").textContent`, "Step 1 of 10")
+	b.click("[name=all]")
+	b.click(`[aria-label="Next step"]`)
+	b.expect(status, "Step 1 of 10")
 
 	call(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: "print"})
-	b.expect(visible(".frame, .evidence"), "11")
+	b.expect(visible(sent+", .evidence"), "11")
 }
 
 func TestKeysGoToTheTimelineInView(t *testing.T) {
@@ -119,8 +244,8 @@ func TestKeysGoToTheTimelineInView(t *testing.T) {
 	b.open(viewtest.Reports()["check"], viewtest.Reports()["replay-ring"])
 	run(b, chromedp.Evaluate[chromedp.Void](`scrollTo(0, document.body.scrollHeight)`))
 	run(b, chromedp.KeyEvent(kb.ArrowRight+kb.ArrowRight))
-	b.expect(visible("section:first-child .frame"), "10")
-	b.expect(visible("section:last-child .frame"), "2")
+	b.expect(visible("#report-1 "+sent), "10")
+	b.expect(visible("#report-2 "+sent), "2")
 }
 
 func TestWithoutScript(t *testing.T) {
@@ -137,7 +262,7 @@ func TestHostileTextIsInertAndNothingIsFetched(t *testing.T) {
 	reports := append(inEveryMode(viewtest.Reports()["hostile"]), viewtest.Reports()["bench"])
 	first := b.open(reports...)
 	b.expect(`[document.title, document.images.length, document.scripts.length]`, "racedemo,0,1")
-	b.expect(`document.querySelector("h1").textContent.endsWith("</script><img src=x onerror=\"document.title='owned'\">")`, "true")
+	b.expect(`document.querySelector("#report-1 h1").textContent.endsWith("</script><img src=x onerror=\"document.title='owned'\">")`, "true")
 
 	// A second page marks the end of what the first asked for.
 	last := b.open()
@@ -164,14 +289,7 @@ func TestEveryPageFitsInLightAndDark(t *testing.T) {
 			})
 			b.expect(`getComputedStyle(document.documentElement).backgroundColor`, paper)
 			b.expect(`document.documentElement.scrollWidth > innerWidth ? document.title : "fits"`, "fits")
-			b.expect(`[...document.querySelectorAll(".lanes .scroll")].some(e => e.scrollWidth > e.clientWidth)`, "false")
-			if *screenshots == "" {
-				continue
-			}
-			picture := run(b, chromedp.FullScreenshot(100))
-			if err := os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture, 0o644); err != nil {
-				t.Fatal(err)
-			}
+			b.screenshot(name + "-" + scheme)
 		}
 	}
 }

@@ -37,20 +37,22 @@ func TestTextStaysText(t *testing.T) {
 				t.Errorf("%s contains %q", name, unwanted)
 			}
 		}
-		if strings.Count(page, "</script>") != 1 || strings.Count(page, "<section>") != 4 || len(page) > 200_000 {
+		if strings.Count(page, "</script>") != 1 || strings.Count(page, "<section id=\"report") != 4 || len(page) > 1_000_000 {
 			t.Errorf("%s is not one small page of four reports (%d bytes)", name, len(page))
 		}
 	}
 }
 
-func TestLanesShowTheWait(t *testing.T) {
+func TestColumnsShowTheWait(t *testing.T) {
 	var got []string
-	for _, row := range slices.Concat(newLanes(viewtest.Oversold()).Frames[5:9]...) {
-		var text string
-		for _, cell := range row.Cells {
-			text += map[[2]bool]string{{}: ".", {true}: "E", {false, true}: "|", {true, true}: "W"}[[2]bool{cell.Event != nil, cell.Waiting}]
+	for _, frame := range newTimeline(view.Lay(*viewtest.Oversold(), false), "").Frames[5:9] {
+		for _, row := range frame.Rows {
+			var text string
+			for i, waits := range row.Columns {
+				text += map[[2]bool]string{{}: ".", {true}: "E", {false, true}: "|", {true, true}: "W"}[[2]bool{row.Worker == i+1, waits}]
+			}
+			got = append(got, text)
 		}
-		got = append(got, text)
 	}
 	if want := []string{".W", "E|", "E|", ".E", ".E"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -70,10 +72,48 @@ func TestBarsAreInOrderOfFinishing(t *testing.T) {
 		{Worker: 1, Start: 4, End: 5, SQL: "COMMIT", SQLState: "40001"},
 		{Worker: 2, End: 1, SQL: "select 1"},
 	}
-	got := activities(result.Report{Results: []result.Result{{Load: &result.Load{Spans: spans}}}})[0].Strokes
+	failed := []result.Violation{{Kind: result.Unhandled, SQLState: "40001", Workers: []int{1}, Count: 1}}
+	got := activities(result.Report{Results: []result.Result{{Violations: failed, Load: &result.Load{Spans: spans}}}})[0].Strokes
 	want := []stroke{{"select", "select 1", "M0 1.5h80M0 0.5h20"}, {"failed", "error 40001: COMMIT", "M80 1.5h20"}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestStrokesAreWhatTheTableCounts(t *testing.T) {
+	r := result.Result{
+		Violations: []result.Violation{{Kind: result.Unhandled, SQLState: "40P01", Workers: []int{2}, Count: 1}},
+		Load: &result.Load{Errors: 1, Spans: []result.Span{
+			{Worker: 1, End: 1, SQL: "WITH sold AS (UPDATE t SET n = 0 RETURNING n) SELECT n FROM sold"},
+			{Worker: 1, End: 2, SQL: "WITH one AS (SELECT 1) SELECT * FROM one"},
+			{Worker: 1, End: 3, SQL: "DELETE FROM t", SQLState: "40P01"},
+			{Worker: 2, End: 1, SQL: "COMMIT", SQLState: "40001"},
+			{Worker: 2, End: 2, SQL: "DELETE FROM t", SQLState: "40P01"},
+		}},
+	}
+	var got []string
+	for _, span := range r.Spans {
+		got = append(got, describer(r)(span).Kind)
+	}
+	if want := []string{"write", "select", "handled", "handled", "failed"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestStrategyKeepsItsColour(t *testing.T) {
+	colours := func(report result.Report) map[string]int {
+		all := map[string]int{}
+		for _, line := range sweeps(view.Charts(report))[0].Series {
+			all[line.Label] = line.Colour
+		}
+		return all
+	}
+	other := viewtest.Reports()["bench"]
+	other.Results = other.Results[6:] // without naive and for-update
+	other.Results[3].PerSecond = 1e6  // and with another winner
+	if first, second := colours(viewtest.Reports()["bench"]), colours(other); first["atomic"] == first["serializable"] ||
+		first["atomic"] != second["atomic"] || first["serializable"] != second["serializable"] {
+		t.Errorf("colours were %v, and then %v", first, second)
 	}
 }
 

@@ -27,7 +27,11 @@ type point struct {
 	Label string
 }
 
-const colours = 6 // as many as the style sheet has
+// colour is the same for a strategy whichever others were run, and however fast.
+func colour(bar view.Bar) int {
+	const colours = 8 // as many as the style sheet has
+	return bar.Strategy % colours
+}
 
 // sweeps plots the strategies whose speed counts, if several sizes were tried.
 func sweeps(charts []view.Chart) []sweep {
@@ -46,8 +50,9 @@ func sweeps(charts []view.Chart) []sweep {
 			s.X = append(s.X, tick{round(5 + 90*float64(i)/float64(len(charts)-1)), strconv.Itoa(chart.Workers)})
 		}
 		markers := []rune("●■▲◆▼★✚")
-		for n, name := range view.Distinct(bars, func(bar view.Bar) string { return bar.Label }) {
-			line := series{Label: name, Colour: n % colours, Marker: string(markers[n%len(markers)])}
+		for _, name := range view.Distinct(bars, func(bar view.Bar) string { return bar.Label }) {
+			first := bars[slices.IndexFunc(bars, func(bar view.Bar) bool { return bar.Label == name })]
+			line := series{Label: name, Colour: colour(first), Marker: string(markers[(first.Strategy+first.Level)%len(markers)])}
 			for i, chart := range charts {
 				for _, bar := range chart.Bars {
 					if bar.Label == name && bar.Counts() {

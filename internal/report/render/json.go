@@ -14,13 +14,7 @@ import (
 func JSON(w io.Writer, r result.Report) error {
 	r.Results = each(r.Results, func(r *result.Result) {
 		r.Violations = each(r.Violations, func(v *result.Violation) { v.Rows = own(v.Rows) })
-		if r.Timeline == nil {
-			return
-		}
-		t := *r.Timeline
-		t.Names = own(t.Names)
-		t.Steps = each(t.Steps, func(s *result.Step) { s.Rows, s.WaitedFor = own(s.Rows), own(s.WaitedFor) })
-		r.Timeline = &t
+		r.Timeline, r.Example = withoutNulls(r.Timeline), withoutNulls(r.Example)
 	})
 	encoded, err := json.Marshal(r)
 	if err != nil {
@@ -37,6 +31,16 @@ func JSON(w io.Writer, r result.Report) error {
 	}
 	_, err = fmt.Fprintln(w, line.String())
 	return err
+}
+
+func withoutNulls(timeline *result.Timeline) *result.Timeline {
+	if timeline == nil {
+		return nil
+	}
+	t := *timeline
+	t.Names = own(t.Names)
+	t.Steps = each(t.Steps, func(s *result.Step) { s.Rows, s.WaitedFor = own(s.Rows), own(s.WaitedFor) })
+	return &t
 }
 
 // own returns a copy of items that is not nil.

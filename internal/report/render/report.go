@@ -3,6 +3,7 @@ package render
 import (
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -21,7 +22,7 @@ func Report(w io.Writer, r result.Report, s Style) error {
 func Stepwise(w io.Writer, r result.Report, s Style, wait func() error) error {
 	p := printer{Style: s, w: w}
 	p.say(0, view.Line{Tone: view.Strong, Text: view.Title(r)})
-	p.say(0, view.Line{Text: strings.Join(view.Conditions(r), " · ")})
+	p.conditions(view.Conditions(r))
 	if r.Mode == result.Bench {
 		p.charts(view.Charts(r))
 	}
@@ -74,6 +75,20 @@ func (p *printer) say(indent int, line view.Line) {
 	}
 }
 
+// conditions breaks its lines between the conditions, where it can.
+func (p *printer) conditions(all []string) {
+	line := all[0]
+	for _, condition := range all[1:] {
+		if longer := line + " · " + condition; ansi.StringWidth(longer) <= min(p.width(), maxProse) {
+			line = longer
+			continue
+		}
+		p.say(0, view.Line{Text: line})
+		line = condition
+	}
+	p.say(0, view.Line{Text: line})
+}
+
 // command is never wrapped, so that it can be pasted.
 func (p *printer) command(command string) {
 	if command != "" {
@@ -85,15 +100,15 @@ func (p *printer) timeline(t *result.Timeline, wait func() error) {
 	if t == nil {
 		return
 	}
-	header, frames := Timeline(*t, p.Style)
+	header, frames, closing := timeline(*t, p.Style)
 	p.write("\n" + header)
-	for i, frame := range frames {
+	for i, frame := range slices.DeleteFunc(frames, func(frame string) bool { return frame == "" }) {
 		if i > 0 && p.err == nil {
 			p.err = wait()
 		}
 		p.write(frame)
 	}
-	p.write(newLanes(*t, p.Style).draw(view.StillWaiting(*t)) + "\n")
+	p.write(closing + "\n")
 }
 
 func (p *printer) finding(f view.Finding) {
@@ -105,13 +120,19 @@ func (p *printer) finding(f view.Finding) {
 		}
 	}
 	for _, remark := range f.Remarks {
-		p.say(2, remark)
+		if p.say(2, remark); remark.Tone == view.Stale && f.Source != "" {
+			p.say(4, view.Line{Tone: view.Strong, Text: "The read is at " + f.Source})
+		}
 	}
 	p.say(2, view.Line{Text: f.Why})
-	if f.Command != "" {
-		p.write("\n  Replay it:\n")
-		p.command(f.Command)
+	switch {
+	case f.Command == "":
+	case !p.Full && view.Folds(*f.Timeline):
+		p.say(2, view.Line{Text: "Replay it (add --full to see every step):"})
+	default:
+		p.write("  Replay it:\n")
 	}
+	p.command(f.Command)
 }
 
 // brief is a finding under a grid, where there are too many to draw in full.

@@ -17,7 +17,12 @@ type Chart struct {
 type Bar struct {
 	Label     string
 	PerSecond float64
-	P99       float64 // in milliseconds
+	// Spread is the range of the rate during the run, or empty.
+	Spread string
+	P99    float64 // in milliseconds
+	// Strategy and Level are positions in the race file and among the levels, so
+	// that a renderer can draw the same strategy alike in every report.
+	Strategy, Level int
 	// Share is the speed against the fastest that counts, in any chart.
 	Share float64
 	// Excluded says why the speed does not count. Such a strategy has no share:
@@ -41,6 +46,10 @@ func Charts(report result.Report) []Chart {
 		var ranked, rest []Bar
 		for _, r := range filter(report.Results, func(r result.Result) bool { return r.Workers == workers }) {
 			bar := Bar{Label: Label(report, r), PerSecond: speed(r).PerSecond, P99: speed(r).P99, Excluded: excluded(report, r)}
+			bar.Strategy, bar.Level = r.Position, max(0, slices.Index(result.Isolations(), r.Isolation))
+			if s := speed(r); s.Fastest > 0 {
+				bar.Spread = Rate(s.Slowest) + " to " + Rate(s.Fastest)
+			}
 			if !bar.Counts() {
 				rest = append(rest, bar)
 				continue

@@ -13,9 +13,13 @@ import (
 // Finding is the account of one result that goes under the table of verdicts.
 type Finding struct {
 	Strategy string // with its level, when the report has several
+	Name     string // what the strategy is commonly called, where its own name is a code
+	Results  []int  // the indexes of those that it is about
 	Heading  Line
 	Sample   string // which result the evidence is from, when the heading covers several
 	Timeline *result.Timeline
+	// Source is the "file:line" of the stale read.
+	Source   string
 	Evidence []Evidence
 	Remarks  []Line
 	Why      string // from the comment under the strategy, if that fits the verdict
@@ -29,7 +33,7 @@ type Evidence struct {
 }
 
 // Findings explains the results that need it. Those of one strategy that went
-// the same way, at several isolation levels or sizes, share a finding.
+// the same way, at several isolation levels or sizes, share a finding, unless each has a timeline.
 func Findings(report result.Report) []Finding {
 	type way struct {
 		strategy, cause string
@@ -41,7 +45,7 @@ func Findings(report result.Report) []Finding {
 		if len(r.Violations) > 0 {
 			w.cause = r.Violations[0].Text
 		}
-		if report.Mode == result.Replay { // each level has a timeline of its own
+		if r.Timeline != nil {
 			w.isolation = r.Isolation
 		}
 		return w
@@ -49,14 +53,20 @@ func Findings(report result.Report) []Finding {
 	notable := filter(report.Results, func(r result.Result) bool { return isNotable(report, r) })
 	var findings []Finding
 	for _, w := range Distinct(notable, wayOf) {
-		findings = append(findings, explain(report, filter(notable, func(r result.Result) bool { return wayOf(r) == w })))
+		f := explain(report, filter(notable, func(r result.Result) bool { return wayOf(r) == w }))
+		for i, r := range report.Results {
+			if isNotable(report, r) && wayOf(r) == w {
+				f.Results = append(f.Results, i)
+			}
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }
 
 func isNotable(report result.Report, r result.Result) bool {
 	switch {
-	case report.Mode == result.Replay, r.Surprise():
+	case report.Mode == result.Replay, r.Surprise(), r.Example != nil:
 		return true
 	case notHit(r):
 		return !brokeElsewhere(report, r)
@@ -75,7 +85,14 @@ func brokeElsewhere(report result.Report, r result.Result) bool {
 
 func explain(report result.Report, alike []result.Result) Finding {
 	r := alike[0]
-	f := Finding{Strategy: Label(report, r), Heading: heading(report, alike), Timeline: r.Timeline, Why: why(r)}
+	f := Finding{Strategy: Label(report, r), Heading: heading(report, alike), Timeline: cmp.Or(r.Timeline, r.Example), Why: why(r)}
+	if len(report.Results) > 2 && named(report.Results) {
+		f.Name = plainName(r)
+	}
+	if r.Example != nil {
+		f.Heading.Text += ". Here " + happens(*r.Example) + "."
+		f.Command = Clean(r.Example.Command)
+	}
 	for _, violation := range r.Violations {
 		f.Evidence = append(f.Evidence, evidence(r, violation))
 	}
@@ -88,6 +105,7 @@ func explain(report result.Report, alike []result.Result) Finding {
 	if t := r.Timeline; t != nil {
 		if t.Gap != nil {
 			remark(Stale, "◆", "The gap: "+Cut(t.Gap.Text, maxText))
+			f.Source = Cut(t.Steps[t.Gap.Read].Source, maxText)
 		}
 		if t.Serial && r.Verdict == result.Broken {
 			remark(Warn, "!", "This failure needs no concurrency: no two workers overlapped.")
@@ -113,7 +131,26 @@ func explain(report result.Report, alike []result.Result) Finding {
 	case r.Surprise() && r.Expect != "":
 		remark(Warn, "!", "Surprise. "+marked(r)+", but it broke.")
 	}
+	if r.Expect != result.Broken && report.Grade == nil && report.Program == "" {
+		for _, advice := range Distinct(r.Violations, handling) {
+			if advice != "" {
+				remark(Plain, "", advice)
+			}
+		}
+	}
 	return f
+}
+
+// handling says how a session declares that it expects an error.
+func handling(v result.Violation) string {
+	switch {
+	case v.Kind != result.Unhandled:
+	case strings.HasPrefix(v.SQLState, "23"): // a constraint was violated
+		return "If your application handles this error, say so in the session:\n  -- @catch " + Clean(v.SQLState)
+	case strings.HasPrefix(v.SQLState, "40"): // the transaction was rolled back
+		return "If your application retries after this error, say so in the session:\n  -- @retry " + Clean(v.SQLState)
+	}
+	return ""
 }
 
 // searched reports whether a bench's violations are from a search, and so not about its own workers.
@@ -154,14 +191,28 @@ func why(r result.Result) string {
 	text := lesson(r)
 	switch {
 	case text == "" || r.Isolation != result.ReadCommitted:
-	case r.Verdict == result.Broken && r.Expect == result.Broken:
+	case r.Verdict == r.Expect:
 		return "Why: " + text
-	case r.Verdict == result.Broken && r.Expect == "":
+	case (r.Verdict == result.Broken || r.Verdict == result.Safe) && r.Expect == "":
 		return "The file says: " + text
 	case r.Verdict == result.Held && r.Expect == result.Safe:
 		return "The idea: " + text
 	}
 	return ""
+}
+
+// About explains a strategy whatever its verdict, and says so where the explanation is of another.
+func About(r result.Result) string {
+	switch text := lesson(r); {
+	case text == "" || why(r) != "":
+		return why(r)
+	case r.Isolation != result.ReadCommitted:
+		return "At READ COMMITTED: " + text
+	case notHit(r):
+		return "The bug that was not hit: " + text
+	default:
+		return "The file says: " + text
+	}
 }
 
 func evidence(r result.Result, v result.Violation) Evidence {

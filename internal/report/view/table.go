@@ -18,6 +18,8 @@ type Table struct {
 type Column struct {
 	Title  string
 	Number bool // aligned to the right
+	// Results is set on a column of verdicts. It has the index of each row's result in the report, or -1.
+	Results []int
 }
 
 // IsGrid reports whether the verdicts are a grid of strategy against isolation level.
@@ -38,7 +40,7 @@ func Verdicts(report result.Report) Table {
 	elapsed := func(r result.Result) string { return Duration(r.Seconds) }
 	switch report.Mode {
 	case result.Check:
-		t.add(Column{Title: "verdict"}, Verdict)
+		t.verdicts()
 		t.text("searched", Covered)
 		t.number("time", elapsed)
 		return t.Table
@@ -57,7 +59,7 @@ func Verdicts(report result.Report) Table {
 		}
 		t.number("time", elapsed)
 	}
-	t.add(Column{Title: "verdict"}, Verdict)
+	t.verdicts()
 	return t.Table
 }
 
@@ -72,17 +74,22 @@ func grid(results []result.Result) Table {
 		t.results = append(t.results, filter(results, func(r result.Result) bool { return r.Strategy == strategy })[0])
 	}
 	t.names()
-	// Where most comments open with a sentence, a short one is no name either.
-	if named := filter(t.results, func(r result.Result) bool { return plainName(r) != "" }); 2*len(named) > len(t.results) {
+	if named(results) {
 		t.text("", plainName)
 	}
 	for _, level := range levels(results) {
-		t.add(Column{Title: level.SQL()}, func(row result.Result) Line {
-			i := slices.IndexFunc(results, func(r result.Result) bool { return r.Strategy == row.Strategy && r.Isolation == level })
-			if i < 0 {
-				return Line{}
+		column := Column{Title: level.SQL()}
+		find := func(row result.Result) int {
+			return slices.IndexFunc(results, func(r result.Result) bool { return r.Strategy == row.Strategy && r.Isolation == level })
+		}
+		for _, row := range t.results {
+			column.Results = append(column.Results, find(row))
+		}
+		t.add(column, func(row result.Result) Line {
+			if i := find(row); i >= 0 {
+				return Verdict(results[i])
 			}
-			return Verdict(results[i])
+			return Line{}
 		})
 	}
 	return t.Table
@@ -106,6 +113,14 @@ func (t *builder) add(column Column, cell func(result.Result) Line) {
 
 func (t *builder) names() {
 	t.add(Column{Title: "strategy"}, func(r result.Result) Line { return Line{Tone: Strong, Text: Cut(r.Strategy, maxText)} })
+}
+
+func (t *builder) verdicts() {
+	column := Column{Title: "verdict"}
+	for i := range t.results {
+		column.Results = append(column.Results, i)
+	}
+	t.add(column, Verdict)
 }
 
 func (t *builder) text(title string, cell func(result.Result) string) {

@@ -99,6 +99,10 @@ func SQL(sql string) string {
 		head, tail := sql[:maxSQL*2/3], sql[len(sql)-maxSQL/4:]
 		sql = strings.ToValidUTF8(head+" […] "+tail, "")
 	}
+	return wholeSQL(sql)
+}
+
+func wholeSQL(sql string) string {
 	lines := Lines(sql)
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(line)
@@ -108,9 +112,14 @@ func SQL(sql string) string {
 
 // Row spells a row as "sold = 50, name = 'Ann'".
 func Row(row result.Row) string {
+	return someCells(row[:min(len(row), maxCells)], len(row), maxValue)
+}
+
+// someCells spells the given cells of a row that has more, each value within width columns.
+func someCells(some result.Row, of, width int) string {
 	var cells []string
-	for _, cell := range row[:min(len(row), maxCells)] {
-		value := Cut(cell.Text, maxValue)
+	for _, cell := range some {
+		value := Cut(cell.Text, width)
 		if !cell.Bare {
 			value = "'" + strings.ReplaceAll(value, "'", "''") + "'"
 		}
@@ -119,11 +128,14 @@ func Row(row result.Row) string {
 		}
 		cells = append(cells, value)
 	}
-	if len(row) > maxCells {
-		cells = append(cells, "and "+Count(len(row)-maxCells, "more column"))
+	if of > len(some) {
+		cells = append(cells, moreColumns(of-len(some)))
 	}
 	return strings.Join(cells, ", ")
 }
+
+// moreColumns stands for those left out of a list.
+func moreColumns(n int) string { return fmt.Sprintf("… %d more", n) }
 
 func rows(all []result.Row) []string {
 	var lines []string

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"racedemo/internal/result"
+	"racedemo/internal/syntax/sqltext"
 )
 
 // Event is something that happens in one worker's column of a timeline.
@@ -13,7 +14,12 @@ type Event struct {
 	Worker int
 	Number int    // of the step that is sent, from 1; 0 for an answer after a wait
 	SQL    string // cleaned, with its line breaks
+	Source string // where the statement was written
 	Lines  []Line
+	// Fold means that the event stands for steps that are left out.
+	Fold bool
+	// Control means that the statement begins or ends a transaction.
+	Control bool
 	// Waiting lists the other workers that wait all through the event.
 	Waiting []int
 	Waits   bool // its own worker is left waiting
@@ -47,45 +53,83 @@ func names(t result.Timeline, workers []int) []string {
 	return all
 }
 
-// Opening returns what the workers did before their first steps.
-func Opening(t result.Timeline) []Event {
+// Layout is a timeline as the events to draw.
+type Layout struct {
+	Names []string
+	// Opening is what the workers did before their first steps.
+	Opening []Event
+	// Frames holds, for each step, the events that sending it brings about: the
+	// step with its answer or its wait, then the answers of the waits that it ends.
+	// A folded step has none. Its fold starts the next frame, or ends the last.
+	Frames [][]Event
+	// Closing describes the steps that never got an answer.
+	Closing []Event
+}
+
+// layouter holds what is needed to word the steps of one timeline.
+type layouter struct {
+	result.Timeline
+	full, folds bool
+	relevance   relevance
+	raceFile    string // with its colon
+}
+
+// Lay lays a timeline out. Unless full is set, it folds the incidental steps and
+// shortens long statements and rows.
+func Lay(t result.Timeline, full bool) Layout {
+	l := layouter{Timeline: t, full: full, folds: !full && Folds(t), relevance: newRelevance(t)}
+	if i := slices.IndexFunc(t.Steps, func(step result.Step) bool { return step.Line > 0 }); i >= 0 {
+		l.raceFile = strings.TrimRight(t.Steps[i].Source, "0123456789")
+	}
+	return Layout{Names: Names(t), Opening: l.opening(), Frames: l.frames(), Closing: stillWaiting(t)}
+}
+
+func (l layouter) opening() []Event {
 	var events []Event
-	for i := range min(len(t.Opening), len(Names(t))) {
-		if len(t.Opening[i]) > 0 {
-			events = append(events, Event{Worker: i + 1, Lines: notes(t.Opening[i])})
+	for i, all := range l.Opening[:min(len(l.Opening), len(Names(l.Timeline)))] {
+		if l.folds {
+			all = slices.DeleteFunc(slices.Clone(all), func(note result.Note) bool { return note.Kind == result.Assign })
+		}
+		if len(all) > 0 {
+			events = append(events, Event{Worker: i + 1, Lines: notes(all)})
 		}
 	}
 	return events
 }
 
-// Frames returns, for each step, the events that sending it brings about: the
-// step with its answer or its wait, then the answers of the waits that it ends.
-func Frames(t result.Timeline) [][]Event {
-	frames := make([][]Event, len(t.Steps))
+func (l layouter) frames() [][]Event {
+	frames := make([][]Event, len(l.Steps))
 	var open []int // steps that wait
 	waiting := func() []int {
 		var workers []int
 		for _, i := range open {
-			workers = append(workers, t.Steps[i].Worker)
+			workers = append(workers, l.Steps[i].Worker)
 		}
 		return workers
 	}
-	for i := range t.Steps {
-		sent := send(t, i)
+	shown := -1 // the latest step that is not folded
+	for i, step := range l.Steps {
+		if l.folds && step.Incidental {
+			continue
+		}
+		sent := l.send(i)
 		sent.Waiting = waiting()
-		frames[i] = append(frames[i], sent)
+		frames[i], shown = append(fold(l.Steps[shown+1:i], waiting()), sent), i
 		if sent.Waits {
 			open = append(open, i)
 		}
-		for _, j := range ending(t, open, i) {
+		for _, j := range ending(l.Timeline, open, i) {
 			open = slices.DeleteFunc(open, func(k int) bool { return k == j })
 			end := Line{Warn, "└", fmt.Sprintf("step %d stops waiting", j+1)}
 			frames[i] = append(frames[i], Event{
-				Worker:  t.Steps[j].Worker,
-				Lines:   append([]Line{end}, answer(t, j)...),
+				Worker:  l.Steps[j].Worker,
+				Lines:   append([]Line{end}, l.answer(j)...),
 				Waiting: waiting(),
 			})
 		}
+	}
+	if shown >= 0 {
+		frames[shown] = append(frames[shown], fold(l.Steps[shown+1:], waiting())...)
 	}
 	return frames
 }
@@ -106,8 +150,7 @@ func ending(t result.Timeline, open []int, now int) []int {
 	return append(victims, others...)
 }
 
-// StillWaiting describes the steps that never got an answer.
-func StillWaiting(t result.Timeline) []Event {
+func stillWaiting(t result.Timeline) []Event {
 	var events []Event
 	for i, step := range t.Steps {
 		if step.EndedAt != result.Unfinished {
@@ -122,8 +165,8 @@ func StillWaiting(t result.Timeline) []Event {
 	return events
 }
 
-func send(t result.Timeline, i int) Event {
-	step := t.Steps[i]
+func (l layouter) send(i int) Event {
+	t, step := l.Timeline, l.Steps[i]
 	event := Event{Worker: step.Worker, Number: i + 1}
 	switch step.Kind {
 	case result.Commit:
@@ -134,7 +177,13 @@ func send(t result.Timeline, i int) Event {
 		event.Lines = append([]Line{{Bad, "✗", "crashes: its connection drops"}}, notes(step.Notes)...)
 		return event
 	default:
-		event.SQL = SQL(step.SQL)
+		event.Control = sqltext.Classify(sqltext.Tokens(step.SQL)).In(sqltext.Begin, sqltext.Commit, sqltext.Rollback)
+		if event.SQL = wholeSQL(step.SQL); !l.full {
+			event.SQL = SQL(l.relevance.shorten(step.SQL))
+		}
+		if l.full || !event.Control {
+			event.Source = l.source(step)
+		}
 	}
 	event.Waits = len(step.WaitedFor) > 0 || step.EndedAt == result.Unfinished
 	switch {
@@ -143,9 +192,17 @@ func send(t result.Timeline, i int) Event {
 	case event.Waits:
 		event.Lines = []Line{{Warn, "┌", "waits"}}
 	default:
-		event.Lines = answer(t, i)
+		event.Lines = l.answer(i)
 	}
 	return event
+}
+
+// source leaves out the name of the race file, which the report has at its top.
+func (l layouter) source(step result.Step) string {
+	if step.Line > 0 && strings.HasPrefix(step.Source, l.raceFile) {
+		return fmt.Sprint("line ", step.Line)
+	}
+	return Cut(step.Source, maxText)
 }
 
 // origin finds the statement that step i commits or resumes.
@@ -158,8 +215,8 @@ func origin(t result.Timeline, i int) int {
 	return i
 }
 
-func answer(t result.Timeline, i int) []Line {
-	step := t.Steps[i]
+func (l layouter) answer(i int) []Line {
+	t, step := l.Timeline, l.Steps[i]
 	var lines []Line
 	switch {
 	case step.SQLState != "":
@@ -167,7 +224,7 @@ func answer(t result.Timeline, i int) []Line {
 	case step.Paused != "":
 		lines = []Line{{Warn, "‖", "paused " + Cut(step.Paused, maxText)}}
 	default:
-		for _, text := range outcome(step) {
+		for _, text := range l.outcome(step) {
 			lines = append(lines, Line{Data, "→", text})
 		}
 		if step.Held {
@@ -199,13 +256,20 @@ func failure(t result.Timeline, step result.Step) []Line {
 var changes = map[string]string{"INSERT": "inserted", "UPDATE": "updated", "DELETE": "deleted", "MERGE": "merged"}
 
 // outcome spells a successful answer, or nothing when it would repeat the statement.
-func outcome(step result.Step) []string {
+func (l layouter) outcome(step result.Step) []string {
 	verb, _, _ := strings.Cut(step.Tag, " ")
 	switch {
 	case isVoid(step.Rows):
 		return []string{"done"}
 	case len(step.Rows) > 0:
-		lines := rows(step.Rows)
+		var lines []string
+		for i, row := range step.Rows {
+			if l.full {
+				lines = append(lines, someCells(row, len(row), maxText))
+			} else if i < maxRows {
+				lines = append(lines, l.relevance.row(row))
+			}
+		}
 		if more := max(int(step.RowCount), len(step.Rows)) - len(lines); more > 0 {
 			lines = append(lines, "and "+Count(more, "more row"))
 		}

@@ -27,18 +27,13 @@ func Conditions(r result.Report) []string {
 	if len(r.Params) > 0 {
 		all = append(all, Row(r.Params))
 	}
-	if levels := levels(r.Results); len(levels) == 1 {
-		all = append(all, levels[0].SQL())
+	if r.Duration > 0 {
+		all = append(all, Duration(r.Duration)+" each")
+	}
+	if level := levelCondition(r.Results); level != "" {
+		all = append(all, level)
 	}
 	return append(all, "PostgreSQL "+Cut(r.Server, maxValue))
-}
-
-func levels(results []result.Result) []result.Isolation {
-	return Distinct(results, func(r result.Result) result.Isolation { return r.Isolation })
-}
-
-func levelNames(results []result.Result) string {
-	return list(Distinct(results, func(r result.Result) string { return r.Isolation.SQL() }))
 }
 
 // Sizes lists the numbers of workers that were tried, smallest first.
@@ -143,8 +138,8 @@ func Caveats(report result.Report) []string {
 	}
 	if safe := with(result.Safe); len(safe) > 0 {
 		level := "at the level shown"
-		if len(levels(report.Results)) == 1 {
-			level = "at " + levelNames(safe)
+		if len(levels(report.Results)) == 1 && len(Distinct(safe, ranAt)) == 1 {
+			level = "at " + ranAt(safe[0])
 		}
 		all = append(all, fmt.Sprintf(`"safe" means that the search finished and saw no violation %s (%s). `+
 			"It says nothing of more workers or other starting data.", level, covered(safe)))
@@ -159,6 +154,12 @@ func lesson(r result.Result) string {
 		lines = lines[:end]
 	}
 	return Cut(strings.Join(strings.Fields(strings.Join(lines, " ")), " "), 3*maxText)
+}
+
+// named reports whether the strategies' comments open with names for them.
+// Where most open with a sentence, a short one is no name either.
+func named(results []result.Result) bool {
+	return 2*len(filter(results, func(r result.Result) bool { return plainName(r) != "" })) > len(results)
 }
 
 // plainName is the opening of the comment under a strategy, if short enough to be a name.

@@ -33,7 +33,7 @@ func TestCutBoundsTextWithoutWidth(t *testing.T) {
 
 func TestVictimFailsBeforeOthersGoOn(t *testing.T) {
 	var got []string
-	for _, event := range view.Frames(*viewtest.Ring(3))[5] {
+	for _, event := range view.Lay(*viewtest.Ring(3), false).Frames[5] {
 		got = append(got, fmt.Sprint(event.Worker, " ", event.Lines[0].Text, " ", event.Waiting))
 	}
 	want := []string{"3 waits for cart 1 [1 2]", "3 step 6 stops waiting [1 2]", "2 step 5 stops waiting [1]"}
@@ -46,6 +46,8 @@ func TestLessonIsQuotedOnlyForItsOwnVerdict(t *testing.T) {
 	want := map[string]string{
 		"broken broken read-committed": "Why: Because.",
 		"broken  read-committed":       "The file says: Because.",
+		"safe safe read-committed":     "Why: Because.",
+		"safe  read-committed":         "The file says: Because.",
 		"held safe read-committed":     "The idea: Because.",
 	}
 	for _, verdict := range []result.Verdict{result.Broken, result.Held, result.Safe, result.Inconclusive} {

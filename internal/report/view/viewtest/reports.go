@@ -16,10 +16,10 @@ const Hostile = "\x1b[2J\u009b\x7f\u202e\r\xff</script><img src=x onerror=\"docu
 func Reports() map[string]result.Report {
 	return map[string]result.Report{
 		"run": run(), "run-doubtful": doubtful(), "run-wide": wide(),
-		"check": check(), "grid": grid(), "bench": bench(), "hostile": hostile(),
+		"check": check(), "check-long": long(), "grid": grid(), "bench": bench(), "hostile": hostile(),
 		"replay-marks": replay(Marks(), result.Violation{Kind: result.Stuck, Text: "a worker waits for ever", Workers: []int{3}}),
-		"replay-ring":  replay(Ring(2), deadlocked(2)),
-		"replay-eight": replay(Ring(8), deadlocked(8)),
+		"replay-ring":  Replay(Ring(2)),
+		"replay-eight": Replay(Ring(8)),
 	}
 }
 
@@ -109,6 +109,20 @@ func check() result.Report {
 	return report(result.Check, naive, locked, slow, cleared)
 }
 
+// long is a program's request, with a fix that sets its own level.
+func long() result.Report {
+	naive, fixed := outcome("naive", 2, result.Broken, ""), outcome("retrying", 2, result.Safe, result.Safe)
+	naive.About, naive.Coverage, naive.Timeline = "", &result.Coverage{Schedules: 3}, Request()
+	fixed.Coverage, fixed.Levels, fixed.Example = &result.Coverage{Schedules: 4}, []result.Isolation{result.Serializable}, Oversold()
+	fixed.Example.Gap = nil
+	r := report(result.Check, naive, fixed)
+	r.Program = "php checkout.php"
+	return r
+}
+
+// Replay is a report of a timeline that ends in a deadlock.
+func Replay(t *result.Timeline) result.Report { return replay(t, deadlocked(len(t.Names))) }
+
 func grid() result.Report {
 	r := report(result.Check)
 	for brokenLevels, names := range [][2]string{{"g0", "Dirty write: two writers mix."}, {"p4", "Lost update. One write is lost."}, {"g2-item", "Write skew: both go."}} {
@@ -117,6 +131,7 @@ func grid() result.Report {
 			if i < brokenLevels {
 				one = outcome(names[0], 2, result.Broken, result.Broken)
 				one.Timeline = Oversold()
+				one.Command = fmt.Sprintf("racedemo replay anomalies --strategy %s --isolation %s --schedule %s", names[0], level, one.Schedule)
 			} else if brokenLevels > 0 {
 				one.Expect = result.Broken
 			}
@@ -129,6 +144,7 @@ func grid() result.Report {
 
 func bench() result.Report {
 	r := report(result.Bench)
+	r.Duration = 2
 	add := func(strategy string, expect result.Verdict, retries int, rates ...float64) {
 		for i, workers := range []int{1, 8, 32} {
 			verdict := result.Held
@@ -137,7 +153,8 @@ func bench() result.Report {
 			}
 			one, latency := outcome(strategy, workers, verdict, expect), 1000*float64(workers)/rates[i]
 			one.Load = &result.Load{Retries: retries * (workers - 1)}
-			one.Speed = &result.Speed{PerSecond: rates[i], P50: latency, P99: 4 * latency}
+			one.Speed = &result.Speed{PerSecond: rates[i], P50: latency, P99: 4 * latency, Slowest: 0.9 * rates[i], Fastest: 1.05 * rates[i]}
+			one.Position = len(r.Results) / 3
 			r.Results = append(r.Results, one)
 		}
 	}

@@ -2,6 +2,7 @@ package viewtest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"racedemo/internal/result"
@@ -45,7 +46,7 @@ func Oversold() *result.Timeline {
 	read := func(worker int) result.Step {
 		return result.Step{
 			Worker: worker, SQL: "SELECT stock AS available FROM products WHERE id = 1", RowCount: 1,
-			Rows: []result.Row{numbers("available", "1")}, Notes: note(result.Decision, "if 1 > 0: yes"),
+			Rows: []result.Row{numbers("available", "1")}, Notes: note(result.Decision, "if available (1) > 0: yes"),
 		}
 	}
 	const update = "UPDATE products SET stock = stock - 1 WHERE id = 1"
@@ -62,6 +63,26 @@ func Oversold() *result.Timeline {
 		result.Step{Worker: 2, SQL: "COMMIT"},
 	)
 	t.Gap = &result.Gap{Text: "buyer 2 read available = 1 before buyer 1 committed", Read: 4, Commit: 7}
+	return t
+}
+
+// Request is an oversell as an ORM sends it, among statements that do not matter.
+func Request() *result.Timeline {
+	const columns = `"id", "sku", "name", "price", "stock", "created_at", "updated_at"`
+	start := func(worker int) []result.Step {
+		touch := result.Step{Worker: worker, SQL: fmt.Sprint("UPDATE sessions SET seen = now() WHERE id = ", worker), RowCount: 1, Incidental: true}
+		return []result.Step{touch, touch, touch, touch, {Worker: worker, SQL: "BEGIN"}, {
+			Worker: worker, SQL: `SELECT ` + columns + ` FROM "products" WHERE "id" = 1`, Source: "app/Cart.php:31", RowCount: 1,
+			Rows: []result.Row{numbers("id", "1", "sku", "7", "name", "8", "price", "30", "stock", "1", "created_at", "0", "updated_at", "0")},
+		}}
+	}
+	finish := func(worker int) []result.Step {
+		audit := result.Step{Worker: worker, SQL: "INSERT INTO audit DEFAULT VALUES", RowCount: 1, Incidental: true}
+		sell := result.Step{Worker: worker, SQL: `UPDATE "products" SET "stock" = 0 WHERE "id" = 1`, Source: "app/Cart.php:34", RowCount: 1}
+		return []result.Step{sell, {Worker: worker, SQL: "COMMIT"}, audit, audit, audit}
+	}
+	t := timeline(named("php", 2), slices.Concat(start(1), start(2), finish(2), finish(1))...)
+	t.Gap = &result.Gap{Text: "php 1 read stock = 1 before php 2 committed", Read: 5, Commit: 13, Columns: []string{"stock"}}
 	return t
 }
 
