@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -102,7 +103,8 @@ func (app *application) run(ctx context.Context, w *workerRun) (*result.Violatio
 }
 
 // assign says whose statement has arrived from a client.
-func (app *application) assign(c *client) *workerRun {
+func (app *application) assign(r *request) *workerRun {
+	c := r.client
 	if b := app.barrier.Load(); b != nil {
 		b.arrive()
 		select {
@@ -176,14 +178,23 @@ func (app *application) stalled(w *workerRun) string {
 
 // Reset asks for a new testbed if the application has to be started again, since
 // that may write to the database.
-func (app *application) Reset(context.Context, uint64) error {
+func (app *application) Reset(ctx context.Context, _ uint64) error {
 	if app.abandoned.Load() || app.process.ended() {
 		return worker.ErrRestart
 	}
 	app.started.Store(0)
 	app.process.stdout.forget()
 	app.process.stderr.forget()
-	return app.failed()
+	return cmp.Or(app.cleanPool(ctx), app.failed())
+}
+
+func (app *application) cleanPool(ctx context.Context) error {
+	for _, c := range app.traffic.connected() {
+		if err := c.clean(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close ends the application.

@@ -57,7 +57,7 @@ func (c commands) Work(ctx context.Context, role worker.Role, pacer worker.Pacer
 
 // run gives the worker a port of its own, so that a connection says whose it is.
 func (c commands) run(ctx context.Context, w *workerRun) (_ *result.Violation, err error) {
-	w.proxy, err = c.listen(c.testbed, c.Rewrite, func(conn *proxy.Conn) { c.serveClient(conn, func(*client) *workerRun { return w }) })
+	w.proxy, err = c.listen(c.testbed, c.Rewrite, func(conn *proxy.Conn) { c.serveClient(conn, func(*request) *workerRun { return w }) })
 	if err != nil {
 		return nil, err
 	}

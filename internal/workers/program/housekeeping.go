@@ -8,8 +8,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"racedemo/internal/syntax/sqltext"
-	"racedemo/internal/testbed"
-	"racedemo/internal/workers/proxy"
 )
 
 // tokens is one statement.
@@ -19,8 +17,8 @@ type tokens = []sqltext.Token
 type weight int
 
 const (
-	housekeeping weight = iota // not at all: a SET, a ping
-	lookup                     // only by fixing a snapshot: a query of the catalogue, a DEALLOCATE
+	housekeeping weight = iota // not at all: a SET, a DEALLOCATE
+	lookup                     // only if the schema changes: a query of the catalogue
 	marker                     // it shapes a transaction, but touches nothing: a BEGIN
 	work
 )
@@ -43,13 +41,16 @@ func loadNames(ctx context.Context, conn *pgconn.PgConn) (names, error) {
 
 func (n names) weigh(statement tokens, inTransaction bool) weight {
 	switch class := sqltext.Classify(statement); {
-	case class.In(sqltext.Show, sqltext.Listen),
+	case class.In(sqltext.Show, sqltext.Deallocate), tempFunction(statement) != "",
 		class == sqltext.Set && (!inTransaction || condition(statement) == "" && !sqltext.Has(statement, "transaction")),
 		class.In(sqltext.Commit, sqltext.Rollback) && !inTransaction && len(statement) == 1:
 		return housekeeping
 	case class.In(sqltext.Set, sqltext.Begin, sqltext.Savepoint, sqltext.Close):
 		return marker
-	case class == sqltext.Deallocate, class == sqltext.Query && n.looksUp(statement):
+	case class == sqltext.Query && n.looksUp(statement):
+		if sqltext.Has(statement, typeMapColumns...) || !sqltext.Has(statement, "from") && !slices.ContainsFunc(statement, isObjectName) {
+			return housekeeping
+		}
 		return lookup
 	}
 	return work
@@ -64,7 +65,7 @@ func (n names) looksUp(query tokens) bool {
 		}
 		name := token.Value()
 		if n[name] || token.Is("insert", "update", "delete", "into", "share", "nextval", "setval") ||
-			hasPrefix(name, "pg_advisory", "pg_try_", "pg_locks", "pg_stat", "pg_sleep", "pg_notify") {
+			hasPrefix(name, "pg_advisory", "pg_try_", "pg_locks", "pg_stat", "pg_sleep", "pg_notify", "pg_temp") {
 			return false
 		}
 		if i+1 < len(query) && query[i+1].Is("(") {
@@ -95,18 +96,36 @@ func keepsSnapshot(text string) bool { return sqltext.LevelIn(text) > sqltext.Re
 
 func takesSnapshot(statement tokens) bool { return sqltext.Classify(statement).TakesSnapshot() }
 
-// leavesScratch refuses statements that reach beyond the scratch database: a
+// isObjectName reports whether a token is a type such as regclass, a cast to which reads the catalogue.
+func isObjectName(token sqltext.Token) bool { return isName(token) && hasPrefix(token.Value(), "reg") }
+
+// tempFunction is the name of the temporary function that a statement creates or drops, if it does.
+func tempFunction(statement tokens) string {
+	i := slices.IndexFunc(statement, func(t sqltext.Token) bool {
+		return !t.Is("create", "or", "replace", "drop", "function", "if", "exists")
+	})
+	if i < 2 || !sqltext.Has(statement[:i], "function") || !statement[i].Is("pg_temp") {
+		return ""
+	}
+	return sqltext.At(statement, i+2).Value()
+}
+
+// createsTemp reports whether a statement creates a temporary table that outlasts its transaction.
+func createsTemp(statement tokens) bool {
+	return sqltext.At(statement, 0).Is("create") && sqltext.At(statement, 1).Is("temp", "temporary") && !sqltext.Has(statement, "drop")
+}
+
+// confine turns SQL that reaches beyond the scratch database into an error: a
 // migration tool may drop and create its database by a name of its own.
-func leavesScratch(conn *proxy.Conn, statements []tokens, s *testbed.Testbed) bool {
-	for _, statement := range statements {
+func confine(sql, scratch string) string {
+	for _, statement := range sqltext.Statements(sql) {
 		if len(statement) > 2 && statement[0].Is("create", "alter", "drop") && statement[1].Is("database", "system") &&
-			(!statement[0].Is("alter") || statement[2].Value() != s.Database.Name()) {
-			conn.Refuse("racedemo refuses " + strings.ToUpper(statement[0].Text+" "+statement[1].Text) +
-				": a program may use only the scratch database that it is given")
-			return true
+			(!statement[0].Is("alter") || statement[2].Value() != scratch) {
+			return "DO $$BEGIN RAISE insufficient_privilege USING MESSAGE = 'racedemo refuses " + strings.ToUpper(statement[0].Text+" "+statement[1].Text) +
+				": a program may use only the scratch database that it is given'; END$$"
 		}
 	}
-	return false
+	return sql
 }
 
 func isName(token sqltext.Token) bool {

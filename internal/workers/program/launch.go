@@ -204,5 +204,8 @@ func (app *application) undo(ctx context.Context) error {
 		app.irreversible = true
 		return ErrRestartTrial
 	}
+	if err := app.cleanPool(ctx); err != nil {
+		return err
+	}
 	return app.restore(ctx, app.saved)
 }

@@ -13,6 +13,10 @@ var variations = []struct {
 	{regexp.MustCompile(`\bt[0-9a-f]{32}\b`), "t"},
 }
 
+// typeMapColumns marks the query with which a driver loads the server's types, as Sequelize
+// and Rails do on each new connection. No race hangs on it.
+var typeMapColumns = []string{"pg_range", "typarray", "typelem", "typinput"}
+
 // canonical takes the variations out of a text.
 func canonical(text string) string {
 	for _, v := range variations {

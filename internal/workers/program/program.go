@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"racedemo/internal/result"
-	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/proxy"
@@ -149,7 +148,13 @@ func (p *Program) failed() error {
 }
 
 func (p *Program) listen(s *testbed.Testbed, rewrite func(string) string, serve func(*proxy.Conn)) (*proxy.Proxy, error) {
-	return proxy.Listen(proxy.Options{Password: p.password, Config: s.Database.Config(s.Settings), Rewrite: rewrite, Serve: serve, Fault: p.fail})
+	confined := func(sql string) string {
+		if rewrite != nil {
+			sql = rewrite(sql)
+		}
+		return confine(sql, s.Database.Name())
+	}
+	return proxy.Listen(proxy.Options{Password: p.password, Config: s.Database.Config(s.Settings), Rewrite: confined, Serve: serve, Fault: p.fail})
 }
 
 // Migrate runs the --prepare command on a new testbed.
@@ -160,10 +165,10 @@ func (p *Program) Migrate(ctx context.Context, s *testbed.Testbed) error {
 		reached.Store(true)
 		for {
 			call, err := conn.Next()
-			if err != nil || leavesScratch(conn, sqltext.Statements(call.Source), s) {
-				return
+			for more := err == nil; more; more = err == nil && call.Advance() {
+				_, err = call.Pass()
 			}
-			if _, err := call.Pass(); err != nil {
+			if err != nil || call.Finish() != nil {
 				return
 			}
 		}

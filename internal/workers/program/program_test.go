@@ -37,6 +37,7 @@ const shop = `-- @setup
 CREATE TABLE products (id int PRIMARY KEY, stock int NOT NULL);
 CREATE TABLE orders (id serial PRIMARY KEY, note text);
 CREATE TABLE keys (n int PRIMARY KEY);
+CREATE SEQUENCE cached CACHE 20;
 CREATE TABLE log (n int);
 CREATE TABLE claims (n int UNIQUE DEFERRABLE INITIALLY DEFERRED);
 INSERT INTO products VALUES (1, 1);
@@ -125,9 +126,13 @@ func TestVerdicts(t *testing.T) {
 		"level set at start-up":    {do("naive", serializable), result.Broken, "40001"},
 		"retries":                  {do("retry", serializable), result.Safe, ""},
 		"changes the schema":       {do("create"), result.Broken, "already exists"},
-		"several statements":       {do("several"), result.Inconclusive, "several statements at once"},
-		"pipeline":                 {do("batch"), result.Inconclusive, "several statements at once"},
-		"copy":                     {do("copy"), result.Inconclusive, "COPY"},
+		"several statements":       {do("several"), result.Broken, "oversold"},
+		"pipeline":                 {do("batch"), result.Broken, "oversold"},
+		"several, under a lock":    {do("several-locked"), result.Safe, ""},
+		"BEGIN with the statement": {do("claim-batch"), result.Broken, "oversold"},
+		"temporary function":       {do("function"), result.Broken, "oversold"},
+		"served, pool left dirty":  {served("dirty", "plain"), result.Safe, ""},
+		"copy":                     {do("copy"), result.Safe, ""},
 		"two connections":          {do("both"), result.Inconclusive, "two connections"},
 		"only housekeeping":        {do("ping"), result.Inconclusive, "sent no statement"},
 		"two reads, then naive":    {do("both-naive"), result.Broken, "oversold"},

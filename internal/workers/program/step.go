@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"racedemo/internal/result"
@@ -24,10 +25,7 @@ func (w *workerRun) take(ctx context.Context, r *request) (*request, error) {
 	if err := w.tell(r.client); err != nil {
 		return nil, err
 	}
-	step := w.step(r.client, r.SQL, r.Source)
-	if r.weight <= lookup && r.client.InTransaction() {
-		step.Source = "SELECT" // whatever it says, what it does is fix the snapshot
-	}
+	step := w.statement(r)
 	order, err := w.await(step)
 	if err != nil {
 		return nil, err
@@ -40,7 +38,7 @@ func (w *workerRun) take(ctx context.Context, r *request) (*request, error) {
 		}
 		w.inspect(r)
 	}
-	if err := w.send(ctx, r, step, order); err != nil {
+	if err := w.sendAll(ctx, r, step, order); err != nil {
 		return nil, err
 	}
 	if !tied && w.process.ended() {
@@ -60,25 +58,36 @@ func (w *workerRun) inspect(r *request) {
 		w.group.started.Add(1)
 	}
 	if len(w.sources) < maxSources {
-		w.sources = append(w.sources, r.Source)
+		w.sources = append(w.sources, w.statement(r).Source)
 	}
+	r.client.use(r)
 	for _, statement := range r.statements {
 		class := sqltext.Classify(statement)
-		ddl := class == sqltext.DDL && !sqltext.Has(statement, "temp", "temporary")
+		ddl := class == sqltext.DDL && !sqltext.Has(statement, "temp", "temporary", "pg_temp")
 		w.group.runsDDL.CompareAndSwap(false, ddl)
 		w.group.locksTables.CompareAndSwap(false, ddl || class == sqltext.Lock)
-		if class == sqltext.Copy {
-			w.group.missed(w.group.host.subject(w) + " uses COPY, whose rows and commit cannot be scheduled")
-		}
 	}
 	switch {
-	case r.several && !r.Prepares:
-		w.group.missed(w.group.host.subject(w) + " sends several statements at once, so the orders between them cannot be tried")
-	case r.Partial:
-		w.group.missed(w.group.host.subject(w) + " fetches a statement's rows in parts, so not every order can be tried")
 	case w.holding(func(c *client) bool { return c != r.client && c.InTransaction() }):
 		w.group.missed(w.group.host.subject(w) + " uses a second connection while the first has a transaction open, so not every order can be tried")
 	}
+}
+
+// statement is the step for a request's current statement.
+func (w *workerRun) statement(r *request) worker.Step {
+	if r.weight <= lookup && r.client.InTransaction() && !w.group.runsDDL.Load() || r.weight == housekeeping {
+		return w.step(r.client, r.SQL, "SELECT") // whatever it says, what it does is fix the snapshot
+	}
+	// Only its own connection can see a temporary function, as in Sequelize's findOrCreate.
+	statement := slices.Concat(r.statements...)
+	for i, token := range statement {
+		if body, ok := r.client.functions[sqltext.At(statement, i+2).Value()]; ok && token.Is("pg_temp") {
+			return w.step(r.client, r.SQL+" /* "+sqltext.Compact(body)+" */", "DO "+sqltext.Quote(body)+";"+r.Source)
+		}
+	}
+	step := w.step(r.client, r.SQL, r.Source)
+	step.Query = r.Query
+	return step
 }
 
 func (w *workerRun) step(c *client, sql, source string) worker.Step {
@@ -145,8 +154,36 @@ func (w *workerRun) prepare(ctx context.Context, r *request) (following *request
 	return following, false, nil
 }
 
-// send runs an announced statement, and then its commit if that is held.
-func (w *workerRun) send(ctx context.Context, r *request, step worker.Step, order worker.Order) error {
+// sendAll runs a call from its announced statement on, and then its commit if that is held.
+func (w *workerRun) sendAll(ctx context.Context, r *request, step worker.Step, order worker.Order) error {
+	for {
+		if err := w.send(ctx, r, &step, order); err != nil {
+			return err
+		}
+		found, err := r.seekNext()
+		if err != nil || !found && !r.Held() {
+			return err
+		} else if !found {
+			break
+		}
+		w.inspect(r)
+		step = w.statement(r)
+		if order, err = w.pacer.Await(step); err != nil {
+			return err
+		}
+	}
+	step.Kind, step.InTransaction = result.Commit, true
+	if _, err := w.pacer.Await(step); err != nil {
+		return err
+	}
+	answer, err := r.Commit(ctx)
+	if err == nil {
+		w.report(step, answer)
+	}
+	return err
+}
+
+func (w *workerRun) send(ctx context.Context, r *request, step *worker.Step, order worker.Order) error {
 	if r.weight > lookup { // a lookup is a step in some runs only
 		w.did(w.group.known().summary(r.statements))
 	}
@@ -161,24 +198,11 @@ func (w *workerRun) send(ctx context.Context, r *request, step worker.Step, orde
 	for _, sql := range r.client.settings {
 		w.told[sql] = true
 	}
-	if sql := hide(r.SQL, w.group.password); sql != step.SQL {
+	if sql := hide(r.SQL, w.group.password); !strings.HasPrefix(step.SQL, sql) {
 		step.SQL, answer.SQL = sql, sql
 	}
-	w.report(step, answer)
-	if !r.Held() {
-		if order.Hold && answer.SQLState == "" && !r.client.InTransaction() {
-			w.group.missed(w.group.host.subject(w) + " sends a write together with other statements, so its commit cannot be scheduled")
-		}
-		return nil
-	}
-	step.Kind, step.InTransaction = result.Commit, true
-	if _, err := w.pacer.Await(step); err != nil {
-		return err
-	}
-	if answer, err = r.Commit(ctx); err == nil {
-		w.report(step, answer)
-	}
-	return err
+	w.report(*step, answer)
+	return nil
 }
 
 func (w *workerRun) report(step worker.Step, answer worker.Answer) {

@@ -143,6 +143,11 @@ func looseActs(ctx context.Context) (map[string]func() error, error) {
 	}, nil
 }
 
+const (
+	unsold   = "SELECT FROM products WHERE id = $1 AND NOT EXISTS (SELECT FROM orders) FOR UPDATE SKIP LOCKED"
+	sellLeft = "INSERT INTO orders (note) SELECT NULL FROM products WHERE stock > 0"
+)
+
 func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 	exec := func(sql string, args ...any) func() error {
 		return func() error {
@@ -162,7 +167,6 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 		return err
 	}
 	claim := func(args ...any) func() error {
-		const unsold = "SELECT FROM products WHERE id = $1 AND NOT EXISTS (SELECT FROM orders) FOR UPDATE SKIP LOCKED"
 		return func() error {
 			return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
 				tag, err := tx.Exec(ctx, unsold, args...)
@@ -203,17 +207,34 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 		"deadlock": checkout("SELECT FROM products FOR SHARE", ""),
 		"rows":     exec("INSERT INTO keys SELECT generate_series(1, 2) ON CONFLICT DO NOTHING"),
 		"poll":     poll(-1), "give-up": poll(3),
-		"extended":     exec(once, "it's"),
-		"simple":       exec(once, pgx.QueryExecModeSimpleProtocol, "it's"),
-		"claim":        claim(1),
-		"claim-simple": claim(pgx.QueryExecModeSimpleProtocol, 1),
-		"deferred":     exec("INSERT INTO claims VALUES (1)"),
-		"create":       exec("CREATE TABLE made (n int)"),
-		"restock":      exec("UPDATE products SET stock = stock + 1"),
-		"migrate":      exec("CREATE TABLE migrated (n int)"),
-		"drop":         exec("DROP DATABASE shop"),
-		"ping":         exec("SELECT 1"),
-		"several":      exec("SELECT FROM orders; UPDATE products SET stock = 0"),
+		"extended":       exec(once, "it's"),
+		"simple":         exec(once, pgx.QueryExecModeSimpleProtocol, "it's"),
+		"claim":          claim(1),
+		"claim-simple":   claim(pgx.QueryExecModeSimpleProtocol, 1),
+		"deferred":       exec("INSERT INTO claims VALUES (1)"),
+		"create":         exec("CREATE TABLE made (n int)"),
+		"restock":        exec("UPDATE products SET stock = stock + 1"),
+		"migrate":        exec("CREATE TABLE migrated (n int)"),
+		"drop":           exec("DROP DATABASE shop"),
+		"ping":           exec("SELECT 1"),
+		"several":        exec(sellLeft + "; UPDATE products SET stock = 0"),
+		"several-locked": exec("LOCK products; " + sellLeft + "; UPDATE products SET stock = 0; SET LOCAL work_mem = '2MB'"),
+		"function": exec("CREATE OR REPLACE FUNCTION pg_temp.f() RETURNS void AS $f$ BEGIN " + sellLeft + "; END $f$ LANGUAGE plpgsql; " +
+			"SELECT * FROM pg_temp.f(); DROP FUNCTION IF EXISTS pg_temp.f(); UPDATE products SET stock = 0"),
+		"dirty": exec(`SELECT 1 / (nextval('cached') IN (1, 2, 21))::int FROM products;
+			UPDATE products SET stock = 0; SELECT 1 / (last_value >= 20 AND is_called)::int FROM cached`),
+		"claim-batch": func() error { // as pgjdbc does
+			return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+				var batch pgconn.Batch
+				batch.ExecParams("BEGIN", nil, nil, nil, nil)
+				batch.ExecParams(strings.Replace(unsold, "$1", "1", 1), nil, nil, nil, nil)
+				results, err := conn.Conn().PgConn().ExecBatch(ctx, &batch).ReadAll()
+				if err == nil && len(results[1].Rows) == 1 {
+					_, err = conn.Exec(ctx, "INSERT INTO orders DEFAULT VALUES; COMMIT")
+				}
+				return err
+			})
+		},
 		"retry": func() error {
 			for {
 				if failure, ok := errors.AsType[*pgconn.PgError](naive()); !ok || failure.Code != "40001" {
@@ -230,7 +251,7 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 		},
 		"batch": func() error {
 			var batch pgx.Batch
-			batch.Queue("SELECT FROM orders")
+			batch.Queue(sellLeft)
 			batch.Queue("UPDATE products SET stock = $1", 0)
 			return pool.SendBatch(ctx, &batch).Close()
 		},

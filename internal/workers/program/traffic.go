@@ -2,6 +2,8 @@ package program
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -65,16 +67,16 @@ func (t *traffic) lastCall() time.Time {
 	return t.last
 }
 
-// anyClient reports whether something is so of an open client.
-func (t *traffic) anyClient(is func(*client) bool) bool {
+// connected lists the open clients.
+func (t *traffic) connected() []*client {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	for c := range t.clients {
-		if is(c) {
-			return true
-		}
-	}
-	return false
+	return slices.Collect(maps.Keys(t.clients))
+}
+
+// anyClient reports whether something is so of an open client.
+func (t *traffic) anyClient(is func(*client) bool) bool {
+	return slices.ContainsFunc(t.connected(), is)
 }
 
 // quiet reports whether no call has been under way for so long, and no transaction is open.

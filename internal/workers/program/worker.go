@@ -161,13 +161,18 @@ func (w *workerRun) gather(calls ...*request) *request {
 				calls = append(calls, r)
 			}
 		case <-time.After(together):
-			more = w.proxy.Connecting() && time.Since(began) < grace
+			more = connecting(w.proxy) && time.Since(began) < grace
 		}
 	}
 	slices.SortFunc(calls, func(x, y *request) int { return strings.Compare(x.SQL, y.SQL) })
 	calls = append(w.queue, calls...)
 	w.queue = calls[1:]
 	return calls[0]
+}
+
+func connecting(p *proxy.Proxy) bool {
+	_, busy := p.Activity()
+	return busy
 }
 
 // afterExit is how long more SQL may yet come.

@@ -1,36 +1,46 @@
 package proxy
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"racedemo/internal/syntax/sqltext"
+	"racedemo/internal/testbed/worker"
 )
 
-// Call is what a client sends before it waits for an answer.
+// Call is what a client sends before it waits for an answer. If that is several
+// statements, in one string or in a pipeline, it stands at one of them at a time.
 type Call struct {
-	// Source is the SQL as sent. Several statements have semicolons between them.
+	// Several means that it runs more than one statement.
+	Several bool
+	current
+
+	conn *Conn
+	rest [][]frame // the messages of each statement after the current one
+	reply
+}
+
+// current is the statement at which a call stands.
+type current struct {
+	// Source is the SQL as sent. Statements that are prepared together have semicolons between them.
 	Source string
 	// SQL is the same for people, with the bound values written in.
 	SQL string
+	// Query is the same for the server, if it is run.
+	Query worker.Query
 	// Prepares means that the SQL is only prepared, and not run.
 	Prepares bool
-	// Partial means that the client leaves its statement unfinished, as when it
-	// fetches a few rows at a time.
-	Partial bool
 
-	conn      *Conn
 	frames    []frame
 	parsed    []*statement
 	described []*statement // one for each Describe
 	executed  []*portal
 	reworded  string // what is sent in place of a simple query
 	expected  int    // how many messages have an answer of their own
-
-	reply
+	unasked   int    // how many of the first answers are to messages that the client did not send
+	answer    worker.Answer
 }
 
 // statement is a prepared statement.
@@ -38,6 +48,7 @@ type statement struct {
 	sql     string
 	types   []uint32
 	columns []pgproto3.FieldDescription
+	standIn bool // its SQL only says what the client asked for
 }
 
 // portal is a statement with its values.
@@ -46,23 +57,24 @@ type portal struct {
 	pgproto3.Bind
 }
 
-// add takes in a message, and reports whether the call is then complete.
-func (c *Call) add(f frame) bool {
-	switch f.kind() {
-	case copyData, copyDone, copyFail: // left over from a COPY that failed
+func newCall(conn *Conn, messages []frame) *Call {
+	c := &Call{conn: conn, rest: split(messages)}
+	c.Several = len(c.rest) > 1
+	c.Advance()
+	return c
+}
+
+// Advance goes on to the call's next statement, and reports whether there is one. After an error there is none.
+func (c *Call) Advance() bool {
+	if len(c.rest) == 0 {
 		return false
-	case query:
-		var m pgproto3.Query
-		f.decode(&m)
-		c.executed = append(c.executed, &portal{statement: &statement{sql: m.String}})
-	case functionCall: // large objects; no more is known of it than that it may write
-		c.executed = append(c.executed, &portal{statement: &statement{sql: "FUNCTION CALL"}})
-	case parse, bind, describe, execute, closeObject:
-		c.expected++
+	}
+	c.current, c.rest = current{frames: c.rest[0]}, c.rest[1:]
+	for _, f := range c.frames {
 		c.follow(f)
 	}
-	c.frames = append(c.frames, f)
-	return c.ends(query, functionCall, syncPoint) || c.ends(flush) && !f.more
+	c.name()
+	return true
 }
 
 func (c *Call) ends(kinds ...byte) bool {
@@ -72,7 +84,16 @@ func (c *Call) ends(kinds ...byte) bool {
 // follow keeps track of the client's statements and portals.
 func (c *Call) follow(f frame) {
 	statements, portals := c.conn.statements, c.conn.portals
+	if slices.Contains([]byte{parse, bind, describe, execute, closeObject}, f.kind()) {
+		c.expected++
+	}
 	switch f.kind() {
+	case query:
+		var m pgproto3.Query
+		f.decode(&m)
+		c.executed = append(c.executed, &portal{statement: &statement{sql: m.String}})
+	case functionCall: // large objects; no more is known of it than that it may write
+		c.executed = append(c.executed, &portal{statement: &statement{sql: "FUNCTION CALL", standIn: true}})
 	case parse:
 		var m pgproto3.Parse
 		f.decode(&m)
@@ -109,7 +130,7 @@ func (c *Conn) statement(name string) *statement {
 	if known := c.statements[name]; known != nil {
 		return known
 	}
-	return &statement{sql: "EXECUTE " + name}
+	return &statement{sql: "EXECUTE " + name, standIn: true}
 }
 
 // portal also stands in for one that was made in SQL, with DECLARE.
@@ -117,10 +138,10 @@ func (c *Conn) portal(name string) *portal {
 	if known := c.portals[name]; known != nil {
 		return known
 	}
-	return &portal{statement: &statement{sql: "FETCH " + name}}
+	return &portal{statement: &statement{sql: "FETCH " + name, standIn: true}}
 }
 
-// name says what a complete call asks for.
+// name says what the current messages ask for.
 func (c *Call) name() {
 	var sources, shown []string
 	for _, p := range c.executed {
@@ -133,33 +154,22 @@ func (c *Call) name() {
 	}
 	// A statement may end in a comment, which only a new line ends.
 	c.Source, c.SQL = strings.Join(sources, "\n;"), strings.Join(shown, "; ")
-	c.Partial = len(c.executed) > 0 && c.ends(flush)
-}
-
-// request is what to send to the server. To hold the commit it leaves out the
-// Sync, first turning a simple query into the messages that have one.
-func (c *Call) request() []byte {
-	if c.translated {
-		return encode(&pgproto3.Parse{Query: cmp.Or(c.reworded, c.Source)}, &pgproto3.Bind{}, &pgproto3.Describe{ObjectType: 'P'},
-			&pgproto3.Execute{}, &pgproto3.Flush{})
+	if len(c.executed) == 1 && !c.executed[0].standIn {
+		p := c.executed[0]
+		c.Query = worker.Query{SQL: p.sql, Types: p.types, Formats: p.ParameterFormatCodes, Values: p.Parameters}
 	}
-	var bytes []byte
-	for _, f := range c.frames {
-		if c.held && f.kind() == syncPoint {
-			f.bytes = encode(&pgproto3.Flush{})
-		}
-		bytes = append(bytes, f.bytes...)
+	if len(sources) == 0 && c.ends(syncPoint) && c.conn.InTransaction() && !c.conn.explicit && !c.conn.skipping {
+		c.Source, c.SQL = "COMMIT", "COMMIT" // of statements that were sent with a Flush
 	}
-	return bytes
 }
 
 // Reword has the server run other SQL, with the same values and columns, in place
-// of the call's one statement. The client's prepared statement stays as it is.
+// of the current statement. The client's prepared statement stays as it is.
 func (c *Call) Reword(reword func(sql string) string) {
 	const name = "racedemo_reworded"
 	bound := slices.IndexFunc(c.frames, func(f frame) bool { return f.kind() == bind })
 	switch {
-	case !c.holdable() || c.conn.skipping:
+	case !c.single():
 	case c.ends(query):
 		c.reworded = reword(c.Source)
 		c.frames[0].bytes = encode(&pgproto3.Query{String: c.reworded})
@@ -173,11 +183,7 @@ func (c *Call) Reword(reword func(sql string) string) {
 	}
 }
 
-// holdable reports whether the call is one statement that can be parted from its commit.
-func (c *Call) holdable() bool {
-	if len(c.executed) != 1 || !c.ends(query, syncPoint) || c.ends(query) && len(c.frames) > 1 {
-		return false
-	}
-	statements := sqltext.Statements(c.Source)
-	return len(statements) == 1 && !statements[0][0].Is("copy")
+// single reports whether the current messages run exactly one statement.
+func (c *Call) single() bool {
+	return len(c.executed) == 1 && !c.ends(functionCall) && (!c.ends(query) || len(c.frames) == 1) && !c.conn.skipping
 }

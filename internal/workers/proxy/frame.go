@@ -38,6 +38,8 @@ const (
 	emptyQuery           = 'I'
 	portalSuspended      = 's'
 	copyInResponse       = 'G'
+	noticeResponse       = 'N'
+	notification         = 'A'
 	errorResponse        = 'E'
 	readyForQuery        = 'Z'
 )

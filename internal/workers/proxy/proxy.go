@@ -36,7 +36,8 @@ type Proxy struct {
 	cancel   context.CancelFunc
 	group    sync.WaitGroup
 	clients  atomic.Int64
-	greeting atomic.Int64
+	busy     atomic.Int64
+	served   atomic.Int64
 
 	mutex sync.Mutex
 	conns map[uint32]*Conn // by backend, for cancel requests
@@ -71,8 +72,20 @@ func (p *Proxy) Port() int { return p.listener.Addr().(*net.TCPAddr).Port }
 // Clients is how many are connected, or connecting.
 func (p *Proxy) Clients() int { return int(p.clients.Load()) }
 
-// Connecting reports whether a client has yet to be let in.
-func (p *Proxy) Connecting() bool { return p.greeting.Load() > 0 }
+// Activity counts what the proxy has done without being paced: letting clients in, and passing
+// calls on. Busy means that a client is waiting for such a thing now.
+func (p *Proxy) Activity() (count int64, busy bool) {
+	busy = p.busy.Load() > 0
+	return p.served.Load(), busy
+}
+
+func (p *Proxy) occupy() (release func()) {
+	p.busy.Add(1)
+	return func() {
+		p.served.Add(1)
+		p.busy.Add(-1)
+	}
+}
 
 // Close drops every client. When it returns their backends have gone, locks and
 // all, except any that was in the middle of a statement.
@@ -87,13 +100,12 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn) {
 	defer p.clients.Add(-1)
 	defer client.Close()
 	defer context.AfterFunc(ctx, func() { client.Close() })()
-	p.greeting.Add(1)
+	release := p.occupy()
 	conn := p.greet(ctx, client)
-	p.greeting.Add(-1)
+	release()
 	if conn == nil {
 		return
 	}
-	conn.rewrite = p.options.Rewrite
 	p.mutex.Lock()
 	p.conns[conn.PID()] = conn
 	p.mutex.Unlock()

@@ -34,9 +34,11 @@ type seen struct {
 }
 
 func start(t *testing.T, held func()) *fixture {
-	f := &fixture{T: t, database: dbtest.Scratch(t), seen: make(chan seen, 100), held: held}
+	f := &fixture{T: t, database: dbtest.Scratch(t), seen: make(chan seen, 1000), held: held}
+	config := f.database.Config(db.Settings{})
+	config.MaxProtocolVersion = "latest"
 	p, err := proxy.Listen(proxy.Options{
-		Password: "secret", Config: f.database.Config(db.Settings{}), Serve: f.serve, Fault: func(err error) { t.Error(err) },
+		Password: "secret", Config: config, Serve: f.serve, Fault: func(err error) { t.Error(err) },
 	})
 	f.check(err)
 	t.Cleanup(p.Close)
@@ -50,7 +52,13 @@ func (f *fixture) serve(conn *proxy.Conn) {
 		if err != nil {
 			return
 		}
-		answer, err := call.Send(f.Context(), !conn.InTransaction())
+		var answers []seen
+		for more := true; more && err == nil; more = call.Advance() {
+			var answer worker.Answer
+			if answer, err = call.Send(f.Context(), !conn.InTransaction()); !call.Prepares {
+				answers = append(answers, seen{call.SQL, answer})
+			}
+		}
 		if err == nil && call.Held() {
 			if f.held != nil {
 				f.held()
@@ -60,8 +68,8 @@ func (f *fixture) serve(conn *proxy.Conn) {
 		if err != nil {
 			return
 		}
-		if !call.Prepares {
-			f.seen <- seen{call.SQL, answer}
+		for _, answer := range answers {
+			f.seen <- answer
 		}
 		call.Deliver()
 	}

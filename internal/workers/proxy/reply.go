@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"io"
-	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -17,61 +16,24 @@ const maxKept = 1 << 20
 
 // reply is what the server has said to a call.
 type reply struct {
-	answer     worker.Answer
 	kept       []byte
-	held       bool // the commit has yet to be sent
-	translated bool // a simple query went as several messages
-	unasked    int  // how many of the first answers are to messages that the client did not send
-	finished   int  // how many of the call's statements have ended
-	endsAt     int  // where in kept the last of them ended
+	ready      []byte // the latest ReadyForQuery, which comes after all that is kept
+	endsAt     int    // where in kept the last statement's end begins
+	held       bool   // the commit has yet to be sent
+	translated bool   // a simple query went as several messages
+	inBlock    bool   // the open transaction block is the proxy's own
+	own        bool   // the server is answering SQL of the proxy's own
 }
 
-// Send sends the call and waits for the answer, which the client does not get
-// until Deliver. With hold it tries to leave the commit for later; see Held.
-func (c *Call) Send(ctx context.Context, hold bool) (worker.Answer, error) {
-	c.held = hold && c.holdable() && !c.conn.skipping
-	if c.translated = c.held && c.ends(query); c.translated {
-		c.expected = 4
-	}
-	err := c.exchange(ctx, c.request(), !c.held && !c.ends(flush))
-	if err == nil && c.held && c.answer.SQLState != "" {
-		// The server reports an error before it releases the transaction's locks.
-		err = c.sync(ctx)
-	}
-	return c.answer, err
-}
-
-// Held reports whether the statement waits for Commit.
-func (c *Call) Held() bool { return c.held }
-
-// Commit ends the transaction that Send left open.
-func (c *Call) Commit(ctx context.Context) (worker.Answer, error) {
-	c.answer = worker.Answer{}
-	end := len(c.kept)
-	err := c.sync(ctx)
-	if c.translated && c.answer.SQLState != "" {
-		// A simple query whose commit fails is never said to be complete.
-		c.kept = slices.Delete(c.kept, c.endsAt, end)
-	}
-	return c.answer, err
-}
-
-// Deliver gives the client its answer.
+// Deliver gives the client its answers.
 func (c *Call) Deliver() {
-	_, _ = c.conn.client.Write(c.kept) // a client that has left is noticed by Next
-	c.kept = nil
+	c.kept, c.ready = append(c.kept, c.ready...), nil
+	c.passOn()
 }
 
-// Pass sends the call and delivers the answer.
-func (c *Call) Pass() (worker.Answer, error) {
-	answer, err := c.Send(c.conn.ctx, false)
-	c.Deliver()
-	return answer, err
-}
-
-func (c *Call) sync(ctx context.Context) error {
-	c.held = false
-	return c.exchange(ctx, encode(&pgproto3.Sync{}), true)
+func (c *Call) passOn() {
+	c.conn.write(c.kept)
+	c.kept, c.endsAt = nil, 0
 }
 
 // exchange sends a request, and reads to ReadyForQuery if one is due, or else
@@ -92,17 +54,23 @@ func (c *Call) exchange(ctx context.Context, request []byte, synced bool) error 
 			return context.Cause(ctx)
 		case f, ok := <-copied:
 			if !ok {
-				copied, f.bytes = nil, encode(&pgproto3.CopyFail{Message: "the client has gone"}, &pgproto3.Sync{})
+				copied, f.bytes = nil, encode(&pgproto3.CopyFail{Message: "the client has gone"})
+				if !c.ends(query) {
+					f.bytes = append(f.bytes, encode(&pgproto3.Sync{})...)
+				}
 			}
 			if _, err := conn.server.Conn.Write(f.bytes); err != nil {
 				return err
+			}
+			if f.kind() == syncPoint || c.ends(query) && (f.kind() == copyDone || f.kind() == copyFail) {
+				copied = nil // what follows is the next call
 			}
 		case f, ok := <-conn.fromServer:
 			if !ok {
 				return io.ErrUnexpectedEOF
 			}
 			if c.hear(f); f.kind() == copyInResponse {
-				c.Deliver()
+				c.passOn()
 				copied = conn.fromClient
 			}
 		}
@@ -129,7 +97,10 @@ func (c *Call) hear(f frame) {
 			c.answer.Rows = append(c.answer.Rows, c.running().row(f))
 		}
 	case commandComplete, emptyQuery, portalSuspended:
-		c.expected, c.finished, c.endsAt = c.expected-1, c.finished+1, len(c.kept)
+		if c.own {
+			return
+		}
+		c.expected, c.endsAt = c.expected-1, len(c.kept)
 		var m pgproto3.CommandComplete
 		f.decode(&m)
 		c.answer.Tag = string(m.CommandTag)
@@ -137,12 +108,20 @@ func (c *Call) hear(f frame) {
 	case errorResponse:
 		var m pgproto3.ErrorResponse
 		f.decode(&m)
-		c.answer, c.conn.skipping = worker.Answer{SQLState: m.Code, Error: m.Message, Detail: m.Detail}, true
+		c.answer, c.conn.skipping = worker.Answer{SQLState: m.Code, Error: m.Message, Detail: m.Detail, Changes: c.answer.Changes}, true
+	case noticeResponse:
+		const alreadyInTransaction = "25001"
+		var m pgproto3.NoticeResponse
+		if f.decode(&m); c.answer.Changes.Add(m.Code, m.Message) || c.inBlock && m.Code == alreadyInTransaction {
+			return
+		}
 	case readyForQuery:
 		var m pgproto3.ReadyForQuery
 		f.decode(&m)
 		c.conn.busy, c.conn.skipping = false, false
-		c.conn.open.Store(m.TxStatus != idle)
+		c.conn.explicit, c.ready = m.TxStatus != idle, f.bytes
+		c.conn.open.Store(c.conn.explicit)
+		return
 	}
 	c.keep(f)
 }
@@ -162,7 +141,7 @@ func (c *Call) running() *portal {
 	if len(c.executed) == 0 {
 		return &portal{statement: &statement{}}
 	}
-	return c.executed[min(c.finished, len(c.executed)-1)]
+	return c.executed[len(c.executed)-1]
 }
 
 func (c *Call) keep(f frame) {
@@ -175,6 +154,6 @@ func (c *Call) keep(f frame) {
 		return
 	}
 	if c.kept = append(c.kept, f.bytes...); len(c.kept) > maxKept && (kind == dataRow || kind == copyData) {
-		c.Deliver()
+		c.passOn()
 	}
 }

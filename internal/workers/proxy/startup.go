@@ -52,7 +52,7 @@ func (p *Proxy) greet(ctx context.Context, client net.Conn) *Conn {
 	backend.Send(&pgproto3.BackendKeyData{ProcessID: server.PID, SecretKey: server.SecretKey})
 	backend.Send(&pgproto3.ReadyForQuery{TxStatus: idle})
 	_ = backend.Flush() // a client that has left is noticed at its first call
-	return newConn(ctx, client, server, settings)
+	return p.newConn(ctx, client, server, settings)
 }
 
 func (p *Proxy) receiveStartup(ctx context.Context, backend *pgproto3.Backend, client net.Conn) *pgproto3.StartupMessage {
@@ -86,6 +86,8 @@ func (p *Proxy) authenticate(backend *pgproto3.Backend) bool {
 
 func (p *Proxy) connect(ctx context.Context, settings map[string]string) (*pgconn.HijackedConn, error) {
 	config := p.options.Config.Copy()
+	// The client is held to 3.0, which has no room for the longer cancel key of 3.2.
+	config.MinProtocolVersion, config.MaxProtocolVersion = "3.0", "3.0"
 	maps.Copy(config.RuntimeParams, settings)
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
