@@ -16,32 +16,15 @@ const terminateSQL = `SELECT count(pg_terminate_backend(pid)) FROM pg_stat_activ
 	WHERE datname = current_database() AND backend_type = 'client backend'
 	AND pid <> ALL (current_setting('racedemo.idle')::int[] || pg_backend_pid())`
 
-// emptySQL waits for other backends to take their locks and temporary tables
-// with them, then drops what users make. It keeps the schema public itself,
-// which before PostgreSQL 15 only a superuser could put back.
-const emptySQL = `DO $$
-DECLARE command text;
-BEGIN
+// awaitSQL waits for other backends to take their locks and temporary tables with them.
+const awaitSQL = `DO $$ BEGIN
 	WHILE (` + terminateSQL + `) > 0 LOOP
 		PERFORM pg_sleep(0.001), pg_stat_clear_snapshot();
 	END LOOP;
-	FOR command IN
-		SELECT format('DROP %s IF EXISTS %s CASCADE', replace(o.type, 'statistics object', 'statistics'), o.identity)
-		FROM (
-			SELECT 1, tableoid, oid FROM pg_extension WHERE oid >= 16384
-			UNION ALL
-			SELECT 2, tableoid, oid FROM pg_namespace WHERE oid >= 16384 AND nspname !~ '^(pg_|public$)'
-			UNION ALL
-			SELECT 3, classid, objid FROM pg_depend d
-			WHERE refclassid = 'pg_namespace'::regclass AND refobjid = 'public'::regnamespace
-			AND NOT EXISTS (SELECT FROM pg_depend part
-				WHERE (part.classid, part.objid, part.objsubid) = (d.classid, d.objid, 0) AND part.deptype IN ('i', 'e'))
-		) made (turn, classid, objid), pg_identify_object(classid, objid, 0) o
-		ORDER BY turn, objid
-	LOOP
-		EXECUTE command;
-	END LOOP;
-END $$;`
+END $$`
+
+// lastBuiltInOID is the highest OID that initdb can give out.
+const lastBuiltInOID = 16383
 
 // fingerprintSQL sums up every readable catalogue of the database, so that it
 // needs no list of the things SQL can make: an added, changed or deleted row
@@ -67,7 +50,7 @@ FROM pg_database d WHERE datname = current_database()`
 func (d *Database) empty(ctx context.Context, fingerprint string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	got, err := d.inspect(ctx, emptySQL+fingerprintSQL)
+	got, err := d.inspect(ctx, awaitSQL+";"+DropAfter(lastBuiltInOID)+";"+fingerprintSQL)
 	return err == nil && got == fingerprint
 }
 

@@ -77,6 +77,7 @@ func (f fixture) take() *snapshot.Snapshot {
 	f.Helper()
 	s, err := snapshot.Take(f.Context(), f.own)
 	f.must(err)
+	f.must(s.Settle(f.Context()))
 	return s
 }
 

@@ -11,11 +11,27 @@ func (s *Snapshot) refill(ctx context.Context, tables []*table) error {
 	if len(tables) == 0 {
 		return nil
 	}
-	reload := s.reloadAsOwner
-	if s.superuser {
-		reload = s.reloadAsSuperuser
+	reload := s.reloadAsSuperuser
+	if !s.superuser {
+		reload, tables = s.reloadAsOwner, s.withDependents(tables)
 	}
-	return rebuildIfRefused(reload(ctx, tables))
+	var layouts []statement
+	for _, t := range tables {
+		if !s.refills(t) {
+			return fmt.Errorf("%w: a refill would lay %s out in another way", ErrSchemaChanged, t.Name)
+		}
+		if t.refilled = true; t.Kind == "r" && !t.Hidden && (t.Pages > 1 || s.exact || s.rewinds(t)) {
+			layouts = append(layouts, s.afterRefill(t))
+		}
+	}
+	err := reload(ctx, tables)
+	if err == nil && len(layouts) > 0 {
+		err = s.run(ctx, layouts...)
+	}
+	if err == nil {
+		err = s.run(ctx, s.measure(tables)...)
+	}
+	return rebuildIfRefused(err)
 }
 
 const (
@@ -49,8 +65,7 @@ func (s *Snapshot) reloadAsSuperuser(ctx context.Context, tables []*table) error
 		batch = append(batch, s.load(t)...)
 		batch = append(batch, statement{sql: writeStatistics, args: [][]byte{t.withIndexes(), t.statistics}, often: true})
 	}
-	batch = append(batch, statement{sql: showGuards, args: oids, often: true})
-	return s.run(ctx, append(batch, s.measure(tables)...)...)
+	return s.run(ctx, append(batch, statement{sql: showGuards, args: oids, often: true})...)
 }
 
 // manyIndexPages is the size from which building an index after the rows are in,
@@ -58,11 +73,11 @@ func (s *Snapshot) reloadAsSuperuser(ctx context.Context, tables []*table) error
 const manyIndexPages = 8
 
 func (s *Snapshot) load(t *table) []statement {
-	if t.count == 0 {
+	if t.Count == 0 {
 		return nil
 	}
 	insert := statement{sql: t.insert(1), args: [][]byte{t.rows}}
-	if t.IndexPages < manyIndexPages {
+	if !t.Sorted && t.IndexPages < manyIndexPages {
 		return []statement{insert}
 	}
 	const setIndexed = "UPDATE pg_class SET relhasindex = %t WHERE oid = %d"
@@ -129,7 +144,6 @@ func (s *Snapshot) withDependents(tables []*table) []*table {
 
 // reloadAsOwner does with ordinary commands what a superuser does in the catalog.
 func (s *Snapshot) reloadAsOwner(ctx context.Context, tables []*table) error {
-	tables = s.withDependents(tables)
 	var guards []toggle
 	if err := s.run(ctx, statement{sql: disableGuards, args: [][]byte{oidArray(tables)}, often: true, read: readToggles(&guards)}); err != nil {
 		return err
@@ -139,18 +153,18 @@ func (s *Snapshot) reloadAsOwner(ctx context.Context, tables []*table) error {
 	var inserts []string
 	var recounts, checks []statement
 	for _, t := range tables {
-		if t.count > 0 {
+		if t.Count > 0 {
 			load.args = append(load.args, t.rows)
 			inserts = append(inserts, fmt.Sprintf("t%d AS (%s)", t.OID, t.insert(len(load.args))))
 		}
 		if t.Kind != "r" {
 			continue
 		}
-		switch {
-		case t.Counted && s.version >= 18:
-			recounts = append(recounts, statement{sql: importStatistics, args: [][]byte{t.statistics}})
-		case t.Counted:
+		if t.Sorted || t.Counted && s.version < 18 {
 			recounts = append(recounts, statement{sql: "REINDEX TABLE " + t.Name}) // counts the rows as it goes
+		}
+		if t.Counted && s.version >= 18 {
+			recounts = append(recounts, statement{sql: importStatistics, args: [][]byte{t.statistics}})
 		}
 		checks = append(checks, t.checkStatistics())
 	}

@@ -89,10 +89,14 @@ func (t *table) tolerates(now pages) bool {
 
 // small reports whether a second copy of the rows fits in what the table tolerates.
 func (t *table) small() bool {
-	return t.count == 0 || t.Pages == 1 && !t.Unchecked && t.fresh.size-t.fresh.free <= t.room()/2
+	return t.Count == 0 || t.Pages == 1 && !t.Unchecked && t.fresh.size-t.fresh.free <= t.room()/2
 }
 
-func (s *Snapshot) rewinds(t *table) bool { return s.readsPages && !t.Insistent && t.Kind == "r" }
+// rewinds reports whether the table is one to rewind. Dead entries would make an
+// index split sooner, which an exact snapshot must avoid.
+func (s *Snapshot) rewinds(t *table) bool {
+	return s.readsPages && !t.Insistent && t.Kind == "r" && s.refills(t) && (!s.exact || t.Pages <= 1 && !t.manyLeaves())
+}
 
 // measure records the tables' present pages and rows as the fresh ones.
 func (s *Snapshot) measure(tables []*table) []statement {
@@ -100,6 +104,8 @@ func (s *Snapshot) measure(tables []*table) []statement {
 	for _, t := range tables {
 		if s.rewinds(t) {
 			probes = append(probes, t.probe(&t.fresh))
+		} else if t.Kind == "r" && !t.Hidden {
+			probes = append(probes, t.sign(&t.signature))
 		}
 	}
 	return append(probes, statement{sql: "SELECT " + currentXID, read: func(row [][]byte) error {
@@ -129,13 +135,13 @@ type attempt struct {
 // statements delete the workers' rows. If a saved row has changed, a small table
 // gets all its rows again, which keeps their order, and a large one is not intact.
 func (a *attempt) statements() []statement {
-	saved := fmt.Sprintf("(SELECT count(*) = %d FROM ONLY %s WHERE age(xmin) >= (SELECT age($1::xid)))", a.count, a.Name)
+	saved := fmt.Sprintf("(SELECT count(*) = %d FROM ONLY %s WHERE age(xmin) >= (SELECT age($1::xid)))", a.Count, a.Name)
 	mark := [][]byte{a.mark}
 	remove := "DELETE FROM ONLY " + a.Name
 	a.intact = a.small()
 	var list []statement
 	switch {
-	case a.count == 0:
+	case a.Count == 0:
 		list = []statement{{sql: remove}}
 	case a.small():
 		list = []statement{
@@ -144,7 +150,7 @@ func (a *attempt) statements() []statement {
 		}
 	default:
 		list = []statement{
-			{sql: remove + " WHERE ctid > $1", args: [][]byte{[]byte(a.last)}},
+			{sql: remove + " WHERE ctid > $1", args: [][]byte{[]byte(a.Last)}},
 			{sql: "SELECT WHERE " + saved, args: mark, read: func([][]byte) error {
 				a.intact = true
 				return nil

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,15 +21,17 @@ type relation struct {
 	Counted    bool // the planner goes by its real size, however small
 	Populated  bool
 	Unchecked  bool // has a NOT VALID check, which saved rows may break
+	Hidden     bool // row security applies to this role
 	Insistent  bool // has a trigger or rule that fires even on a replica
 }
 
 type table struct {
 	relation
+	layout
 	rows       []byte // an array of the table's row type, in physical order
-	count      int
-	last       string // the ctid of the last row
-	gaps       bool   // the setup left dead rows or empty pages
+	fidelity   fidelity
+	refilled   bool
+	signature  string // as loaded, if the table is not one to rewind
 	statistics []byte // pg_class's figures for the table and its indexes
 	fresh      pages  // as loaded
 	mark       []byte // a transaction ID: the saved rows are no newer, the workers' rows are
@@ -51,7 +52,7 @@ const listRelations = `SELECT row_to_json(r) FROM (SELECT c.oid::int8, relkind A
 	i.indexes, i.size / block AS indexPages, pg_relation_size(c.oid) / block AS pages,
 	(SELECT block * (100 - option_value::numeric::int) / 100 FROM pg_options_to_table(reloptions)
 		WHERE option_name = 'fillfactor') AS reserve,
-	relallvisible > 0 AS vacuumed, relispopulated AS populated,
+	relallvisible > 0 AS vacuumed, relispopulated AS populated, row_security_active(c.oid) AS hidden,
 	relpages > 0 OR relhassubclass OR reltuples >= 0 AND current_setting('server_version_num')::int >= 140000 AS counted,
 	relchecks > 0 AND EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'c' AND NOT convalidated) AS unchecked,
 	EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled IN ('A', 'R') UNION ALL
@@ -171,60 +172,13 @@ func (s *Snapshot) saveTables(ctx context.Context, tables []*table) error {
 			reads = append(reads, t.readRows())
 		}
 	}
-	return s.run(ctx, around(policies, append(reads, s.measure(tables)...)...)...)
-}
-
-func (t *table) readRows() statement {
-	return statement{
-		// Without gaps, each page's last line number is its count of rows.
-		sql: fmt.Sprintf(`SELECT array_agg(r.* ORDER BY ctid), count(*), max(ctid),
-			(SELECT count(*) <> %d OR bool_or(n <> (last::text::point)[1]) FROM
-				(SELECT count(*) AS n, max(ctid) AS last FROM ONLY %[2]s GROUP BY split_part(ctid::text, ',', 1)) p)
-			FROM ONLY %[2]s r`, t.Pages, t.Name),
-		read: func(row [][]byte) error {
-			t.rows, t.last, t.gaps = row[0], string(row[2]), string(row[3]) == "t"
-			return readJSON(&t.count)(row[1:])
-		},
+	if err := s.run(ctx, around(policies, reads...)...); err != nil {
+		return err
 	}
-}
-
-// settle refills the tables whose layout depends on how the setup wrote them.
-// An index of two pages has a single leaf, however it was built.
-func (s *Snapshot) settle(ctx context.Context) error {
-	settled := map[*table]bool{}
-	for _, t := range s.tables {
-		if odd := t.gaps || t.Vacuumed || t.IndexPages > 2 && t.Pages > 0; !odd || settled[t] {
-			continue
-		}
-		err := s.refill(ctx, []*table{t})
-		if errors.Is(err, ErrSchemaChanged) {
-			continue // it will be rebuilt every time, so it has one layout too
-		}
-		if err == nil {
-			err = s.run(ctx, t.locateEnd())
-		}
-		if err == nil {
-			err = s.run(ctx, s.measure([]*table{t})...)
-		}
-		if err != nil {
-			return err
-		}
-		for _, refilled := range s.withDependents([]*table{t}) {
-			settled[refilled] = true
-		}
+	for _, t := range tables {
+		t.fidelity = s.fidelityOf(t)
 	}
-	return nil
-}
-
-// locateEnd finds where a refill has put the last row.
-func (t *table) locateEnd() statement {
-	return statement{
-		sql: fmt.Sprintf("SELECT (SELECT max(ctid) FROM ONLY %s), %s FROM pg_class WHERE oid = %d", t.Name, pageCount, t.OID),
-		read: func(row [][]byte) error {
-			t.last = string(row[0])
-			return readJSON(&t.Pages)(row[1:])
-		},
-	}
+	return s.run(ctx, s.measure(tables)...)
 }
 
 // withIndexes is the OIDs of the table and its indexes as one argument.

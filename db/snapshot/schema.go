@@ -3,7 +3,11 @@ package snapshot
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+
+	"racedemo/db"
 )
 
 // A source is one part of the database that a restore cannot put back: the rows
@@ -36,7 +40,7 @@ func sources(superuser bool, views []string) []source {
 		{"datconnlimit, datdba, datacl", "pg_database WHERE datname = current_database()"},
 		{version, "pg_db_role_setting WHERE setdatabase = (SELECT oid FROM pg_database WHERE datname = current_database())"},
 		{version, "pg_namespace WHERE oid" + inSchema},
-		{version, "pg_attribute WHERE attrelid" + ofRelation},
+		{version, "pg_attribute WHERE NOT attisdropped AND attrelid" + ofRelation},
 		{version, "pg_attrdef WHERE adrelid" + ofRelation},
 		{version, "pg_inherits WHERE inhrelid" + ofRelation},
 		{version, "pg_sequence WHERE seqrelid" + ofRelation},
@@ -74,12 +78,54 @@ func fingerprintOf(superuser bool, views []string) string {
 	}
 	return `WITH schemas AS (SELECT ARRAY(` + userSchemas + `)),
 		relations AS (SELECT ARRAY(SELECT oid FROM pg_class WHERE oid >= 16384 AND relnamespace` + inSchema + `))
-		SELECT ARRAY[` + strings.Join(sums, ", ") + "]"
+		SELECT json_build_object('Sum', ARRAY[` + strings.Join(sums, ", ") + `]::text, 'XID', ` + currentXID + `::text,
+			'LastOID', greatest((SELECT max(objid) FROM pg_depend), (SELECT max(oid) FROM pg_namespace), 16383)::int8)`
 }
 
-func (s *Snapshot) readSchema(ctx context.Context) (schema string, err error) {
+// A schema is the state of the catalog at one moment.
+type schema struct {
+	Sum     string
+	LastOID uint32 // newer objects have higher ones
+	XID     string // newer columns come from later transactions
+}
+
+func (s *Snapshot) readSchema(ctx context.Context) (now schema, err error) {
 	// The indexes skip the built-in objects, which are most of every catalog.
 	const settings = portableOutput + ", set_config('enable_seqscan', 'off', true)"
-	err = s.run(ctx, statement{sql: settings, often: true}, statement{sql: s.fingerprint, often: true, read: readText(&schema)})
-	return schema, err
+	err = s.run(ctx, statement{sql: settings, often: true}, statement{sql: s.fingerprint, often: true, read: readJSON(&now)})
+	return now, err
+}
+
+// dropColumns takes a changed column for a new one too, which the fingerprint then
+// shows. A dropped column keeps its number and widens each row by a bit, so after
+// many of them the database is rebuilt.
+const dropColumns = `SELECT format('ALTER TABLE %s DROP COLUMN %I CASCADE', attrelid::regclass, attname) FROM pg_attribute
+	WHERE attrelid = ANY ($1) AND attnum > 0 AND NOT attisdropped AND attinhcount = 0 AND age(xmin) < age($2::xid)
+	AND (SELECT count(*) < 50 FROM pg_attribute d WHERE d.attrelid = pg_attribute.attrelid AND d.attisdropped)`
+
+// restoreSchema drops what has been added to the schema, and checks that this was all.
+func (s *Snapshot) restoreSchema(ctx context.Context) error {
+	now, err := s.readSchema(ctx)
+	if err != nil || now.Sum == s.accepted.Sum {
+		return err
+	}
+	if !s.superuser && len(s.eventTriggers) > 0 {
+		return fmt.Errorf("%w: an event trigger would fire", ErrSchemaChanged)
+	}
+	drops := []statement{{sql: portableOutput, often: true}, {sql: db.DropAfter(s.accepted.LastOID)}}
+	tables := oidList(slices.Collect(maps.Keys(s.tables)))
+	err = s.run(ctx, drops[0], statement{sql: dropColumns, args: [][]byte{tables, []byte(s.accepted.XID)}, often: true, read: func(row [][]byte) error {
+		drops = append(drops, statement{sql: string(row[0])})
+		return nil
+	}})
+	if err == nil {
+		err = s.runDDL(ctx, drops...)
+	}
+	if err == nil {
+		now, err = s.readSchema(ctx)
+	}
+	if err == nil && now.Sum != s.accepted.Sum {
+		return ErrSchemaChanged
+	}
+	return err
 }

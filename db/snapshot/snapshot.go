@@ -8,7 +8,9 @@
 // There are two ways back. A rewind (rewind.go) undoes the workers' writes with
 // DELETE and INSERT, and stands only if the table's pages show that the dead
 // rows it leaves are harmless. A refill (refill.go) truncates the table and
-// loads it again. Rewinding needs a superuser and the pageinspect library.
+// loads it again. Rewinding needs a superuser and the pageinspect library, and
+// saves about two fifths of a search's time. Where neither gives what the setup
+// built (layout.go), the caller runs the setup again.
 package snapshot
 
 import (
@@ -33,6 +35,7 @@ const tablesPerTransaction = 100
 // from those in schema racedemo_pause. It is not safe for concurrent use.
 type Snapshot struct {
 	conn          *pgconn.PgConn
+	exact         bool
 	superuser     bool
 	version       int // the server's major version
 	readsPages    bool
@@ -41,19 +44,27 @@ type Snapshot struct {
 	dependents    map[uint32][]uint32 // what must be truncated along with a table
 	eventTriggers []toggle            // turn each one off
 	fingerprint   string              // a query
-	schema        string              // the fingerprint's accepted value
-	prefix        string              // of this snapshot's prepared statements
-	prepared      map[string]string   // their names, by SQL
+	accepted      schema
+	prefix        string            // of this snapshot's prepared statements
+	prepared      map[string]string // their names, by SQL
 }
 
-// Take saves the state of the database. The connection must be idle, here and
-// in every later call, and keeps its settings.
-//
-// Take turns autovacuum off for the tables. It also refills those whose layout a
-// refill would not reproduce, so the first schedule starts as the others do.
+// Take saves the state of the database, and turns autovacuum off for its tables.
+// The connection must be idle, here and in every later call, and keeps its settings.
 func Take(ctx context.Context, conn *pgconn.PgConn) (*Snapshot, error) {
+	return take(ctx, conn, false)
+}
+
+// TakeExact is Take for SERIALIZABLE, which locks pages. A restore then keeps
+// each row and index entry on its page, or returns ErrSchemaChanged.
+func TakeExact(ctx context.Context, conn *pgconn.PgConn) (*Snapshot, error) {
+	return take(ctx, conn, true)
+}
+
+func take(ctx context.Context, conn *pgconn.PgConn, exact bool) (*Snapshot, error) {
 	s := &Snapshot{
 		conn:       conn,
+		exact:      exact,
 		superuser:  conn.ParameterStatus("is_superuser") == "on",
 		tables:     map[uint32]*table{},
 		sequences:  map[uint32]*sequence{},
@@ -64,8 +75,8 @@ func Take(ctx context.Context, conn *pgconn.PgConn) (*Snapshot, error) {
 	if _, err := fmt.Sscanf(conn.ParameterStatus("server_version"), "%d", &s.version); err != nil {
 		return nil, fmt.Errorf("cannot read the server's version: %w", err)
 	}
-	for _, testbed := range []func(context.Context) error{s.prepareServer, s.list, s.save, s.settle, s.AcceptSchema} {
-		if err := testbed(ctx); err != nil {
+	for _, step := range []func(context.Context) error{s.prepareServer, s.list, s.save, s.AcceptSchema} {
+		if err := step(ctx); err != nil {
 			return nil, fmt.Errorf("cannot save the starting state: %w", err)
 		}
 	}
@@ -76,11 +87,14 @@ func Take(ctx context.Context, conn *pgconn.PgConn) (*Snapshot, error) {
 // other OIDs. No worker may have a transaction open. Values that a worker has
 // cached from a sequence are session state, which DISCARD SEQUENCES clears.
 //
-// It returns ErrSchemaChanged if the role cannot reload a table exactly, as when
-// a mere owner meets rows that break a NOT VALID constraint.
+// It returns ErrSchemaChanged if a table cannot be loaded as the setup built it: when
+// much of it is dead rows, or an ordinary role meets rows that break a NOT VALID constraint.
 func (s *Snapshot) Restore(ctx context.Context, written []uint32) error {
 	for oids := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(written))), tablesPerTransaction) {
 		worn, err := s.rewind(ctx, oids)
+		if err == nil {
+			worn, err = s.changed(ctx, worn)
+		}
 		if err == nil {
 			err = s.refill(ctx, worn)
 		}
@@ -91,24 +105,25 @@ func (s *Snapshot) Restore(ctx context.Context, written []uint32) error {
 	return nil
 }
 
-// RestoreAll puts back every table and sequence. It returns ErrSchemaChanged if
-// anything else has changed, other than temporary objects and those in schema
-// racedemo_pause.
+// RestoreRows puts back every table and sequence, and leaves the schema alone.
+func (s *Snapshot) RestoreRows(ctx context.Context) error {
+	return s.Restore(ctx, slices.AppendSeq(slices.Collect(maps.Keys(s.tables)), maps.Keys(s.sequences)))
+}
+
+// RestoreAll drops the objects and columns that have been added, and puts back every
+// table and sequence. It returns ErrSchemaChanged if anything else has changed,
+// other than temporary objects and those in schema racedemo_pause.
 func (s *Snapshot) RestoreAll(ctx context.Context) error {
-	schema, err := s.readSchema(ctx)
-	if err != nil {
+	if err := s.restoreSchema(ctx); err != nil {
 		return rebuildIfRefused(err)
 	}
-	if schema != s.schema {
-		return ErrSchemaChanged
-	}
-	return s.Restore(ctx, slices.AppendSeq(slices.Collect(maps.Keys(s.tables)), maps.Keys(s.sequences)))
+	return s.RestoreRows(ctx)
 }
 
 // AcceptSchema makes the present catalog the one that RestoreAll expects. The
 // tables must still have the columns and indexes that Take saw.
 func (s *Snapshot) AcceptSchema(ctx context.Context) (err error) {
-	s.schema, err = s.readSchema(ctx)
+	s.accepted, err = s.readSchema(ctx)
 	return err
 }
 

@@ -71,7 +71,7 @@ func TestRefillStandsInForARefusedRewind(t *testing.T) {
 
 func TestFirstScheduleStartsLikeTheOthers(t *testing.T) {
 	forEachRole(t, func(t *testing.T, role string) {
-		f := load(t, role, shop+"INSERT INTO products SELECT generate_series(3, 5000); DELETE FROM products WHERE id % 7 > 1")
+		f := load(t, role, shop+"INSERT INTO products SELECT generate_series(5000, 3, -1); DELETE FROM products WHERE id % 17 = 16")
 		s := f.take()
 		const probe = buy + "SELECT ctid, * FROM products; EXPLAIN TABLE products; SELECT * FROM products WHERE id = 700; SELECT pg_indexes_size('products')"
 		want := f.exec(probe)
@@ -122,30 +122,107 @@ const furnished = shop + `CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgs
 	CREATE VIEW shelf AS TABLE products;
 	CREATE MATERIALIZED VIEW summary AS TABLE products;
 	CREATE UNIQUE INDEX ON summary (id);
+	CREATE TRIGGER old AFTER TRUNCATE ON orders EXECUTE FUNCTION pause();
 	SELECT lo_from_bytea(9000, 'a');`
 
 func TestRestoreAllNoticesOtherChanges(t *testing.T) {
 	forEachRole(t, func(t *testing.T, role string) {
-		f := load(t, role, furnished)
-		s := f.take()
+		f := load(t, role, "SELECT")
 		for _, change := range []string{
-			"CREATE TABLE extra ()", "DROP TABLE extra", "CREATE SCHEMA more",
+			"ALTER TABLE orders RENAME id TO number", "ALTER TABLE orders DROP product", "ALTER TABLE orders DROP product, ADD product int",
+			"DROP TABLE orders; CREATE TABLE orders (id serial PRIMARY KEY, product int)", "ALTER TABLE orders ALTER id TYPE bigint",
 			"ALTER TABLE orders ALTER product SET DEFAULT 1", "ALTER TABLE orders ALTER product SET NOT NULL",
-			"CREATE INDEX ON orders (product)", linked, "ALTER SEQUENCE orders_id_seq INCREMENT 2",
+			"ALTER SEQUENCE orders_id_seq INCREMENT 2",
 			"ALTER TYPE mood ADD VALUE 'glad'", "ALTER FUNCTION pause STABLE", "GRANT SELECT ON orders TO PUBLIC",
 			"CREATE OR REPLACE VIEW shelf AS SELECT * FROM products WHERE id = 1",
-			"CREATE TRIGGER t AFTER INSERT ON orders EXECUTE FUNCTION pause()", "ALTER TABLE orders DISABLE TRIGGER t",
-			"CREATE POLICY p ON orders USING (true)", "COMMENT ON TABLE orders IS 'x'", "ANALYZE products",
+			"ALTER TABLE orders DISABLE TRIGGER old", "DROP TRIGGER old ON orders",
+			"COMMENT ON TABLE orders IS 'x'", "ANALYZE products",
 			buy + "REFRESH MATERIALIZED VIEW CONCURRENTLY summary", "REFRESH MATERIALIZED VIEW summary",
 			"SELECT lo_put(9000, 0, 'b')", "SELECT lo_unlink(9000)", "DROP MATERIALIZED VIEW summary",
 		} {
-			f.must(s.AcceptSchema(t.Context()))
+			f.exec("DROP SCHEMA public CASCADE; CREATE SCHEMA public; SELECT lo_unlink(oid) FROM pg_largeobject_metadata;" + furnished)
+			s := f.take()
 			f.exec(change)
 			if err := s.RestoreAll(t.Context()); !errors.Is(err, snapshot.ErrSchemaChanged) {
 				t.Errorf("%s: got %v, want ErrSchemaChanged", change, err)
 			}
 		}
 	})
+}
+
+func TestRestoreAllDropsWhatWasAdded(t *testing.T) {
+	const state = `SELECT * FROM products; EXPLAIN TABLE products; EXPLAIN TABLE orders;
+		SELECT string_agg(pg_describe_object(classid, objid, objsubid), ' ' ORDER BY objid) FROM pg_depend
+		WHERE objid >= 16384 AND pg_describe_object(classid, objid, objsubid) !~ 'toast'`
+	forEachRole(t, func(t *testing.T, role string) {
+		f := load(t, role, furnished)
+		s, want := f.take(), f.exec(state)
+		for _, change := range []string{
+			"CREATE TABLE extra (id serial PRIMARY KEY, product int REFERENCES products, n int GENERATED ALWAYS AS IDENTITY, m mood)",
+			"CREATE SCHEMA more; CREATE TYPE more.e AS ENUM (); CREATE FUNCTION f(more.e) RETURNS int LANGUAGE sql AS 'SELECT 1'",
+			"CREATE TABLE split (n int PRIMARY KEY) PARTITION BY LIST (n); CREATE TABLE split1 PARTITION OF split DEFAULT; CREATE VIEW v AS TABLE split",
+			"CREATE INDEX ON products (stock)", linked, "ALTER TABLE orders ADD UNIQUE (product), ADD CHECK (id > 0)",
+			"ALTER TABLE products ADD note text NOT NULL DEFAULT '', ADD code serial UNIQUE; UPDATE products SET note = 'x'",
+			"CREATE TRIGGER t AFTER INSERT ON orders EXECUTE FUNCTION pause()", "CREATE POLICY p ON orders USING (true)",
+			"CREATE EXTENSION citext; CREATE TABLE names (name citext); COMMENT ON TABLE names IS 'x'",
+		} {
+			f.exec(change)
+			if err := s.RestoreAll(t.Context()); err != nil {
+				t.Fatalf("%s: %v", change, err)
+			}
+			f.expect(state, want)
+		}
+	})
+}
+
+// SERIALIZABLE's locks show which page of an index each key is on.
+func TestAnExactSnapshotKeepsEachEntryOnItsPageOrAsksForARebuild(t *testing.T) {
+	const fill = "INSERT INTO t SELECT generate_series(3000, 2, -2);"
+	pages := "BEGIN ISOLATION LEVEL SERIALIZABLE; SET LOCAL enable_seqscan = off;"
+	for id := 1; id < 3000; id += 60 {
+		pages += fmt.Sprintf("SELECT FROM t WHERE id = %d; SELECT count(*), max(page) FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'SIReadLock';", id)
+		pages += "ROLLBACK AND CHAIN; SET LOCAL enable_seqscan = off;"
+	}
+	pages += "ROLLBACK"
+	for _, c := range []struct {
+		name, setup string
+		rebuilds    bool
+	}{
+		{"index built last, as in a dump", fill + "COMMIT; CREATE INDEX ON t (id)", false},
+		{"index built first", "CREATE INDEX ON t (id); COMMIT;" + fill, true},
+		{"index built in between", fill + "COMMIT; CREATE INDEX ON t (id); COMMIT; INSERT INTO t SELECT generate_series(3, 99, 2)", true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			forEachRole(t, func(t *testing.T, role string) {
+				f := load(t, role, shop+"CREATE TABLE t (id int);"+c.setup)
+				want := f.exec(pages)
+				s, err := snapshot.TakeExact(t.Context(), f.own)
+				f.must(err)
+				f.must(s.Settle(t.Context()))
+				f.exec(buy)
+				f.must(s.RestoreAll(t.Context()))
+				f.expect(pages, want)
+				f.exec("INSERT INTO t VALUES (5)")
+				if err = s.RestoreAll(t.Context()); errors.Is(err, snapshot.ErrSchemaChanged) != c.rebuilds {
+					t.Fatalf("got %v", err)
+				} else if !c.rebuilds {
+					f.must(err)
+					f.expect(pages, want)
+				}
+			})
+		})
+	}
+}
+
+func TestATableOfMostlyDeadRowsIsNeverRefilled(t *testing.T) {
+	f := load(t, "superuser", shop+"INSERT INTO products SELECT generate_series(3, 5000); DELETE FROM products WHERE id % 7 > 1")
+	want := f.exec("EXPLAIN TABLE products")
+	s := f.take()
+	f.expect("EXPLAIN TABLE products", want)
+	f.exec(buy)
+	if err := s.RestoreAll(t.Context()); !errors.Is(err, snapshot.ErrSchemaChanged) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestRestoreAllOverlooksWhatIsNotTheUsers(t *testing.T) {
