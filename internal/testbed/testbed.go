@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"racedemo/db"
+	"racedemo/db/snapshot"
 	"racedemo/internal/result"
 	"racedemo/internal/syntax/expr"
 	"racedemo/internal/syntax/race"
@@ -25,6 +26,8 @@ type Trial struct {
 	Params    map[string]expr.Value
 	Workers   int
 	Isolation result.Isolation
+	// Serializable means that a worker is known to use that level. Open sets it if the SQL shows so.
+	Serializable bool
 	// Prepare, if set, builds the schema before the strategy's setup runs.
 	Prepare func(context.Context, *Testbed) error
 	// NewGroup provides the workers.
@@ -92,6 +95,7 @@ func (s *Testbed) open(ctx context.Context) (err error) {
 	if err := s.secure(ctx, found); err != nil {
 		return err
 	}
+	s.Serializable = s.Serializable || namesSerializable(s.Settings.Isolation) || slices.ContainsFunc(found.Code, namesSerializable)
 	// Before the releases of November 2024, DISCARD ALL also undoes the role.
 	s.SingleUse = s.Settings.Role != "" || slices.ContainsFunc(found.Code, sqltext.DefinesSetting)
 	if s.configured = found.Configured; s.configured {
@@ -124,6 +128,16 @@ func (s *Testbed) Disconnect(conn *pgconn.PgConn) {
 	}
 	s.Database.Recycle(conn, s.Settings)
 }
+
+// Snapshot saves the database's present state, as exactly as the workers could tell.
+func (s *Testbed) Snapshot(ctx context.Context) (*snapshot.Snapshot, error) {
+	if s.Serializable {
+		return snapshot.TakeExact(ctx, s.Conn)
+	}
+	return snapshot.Take(ctx, s.Conn)
+}
+
+func namesSerializable(sql string) bool { return sqltext.LevelIn(sql) == sqltext.Serializable }
 
 // Close gives the database back.
 func (s *Testbed) Close() {

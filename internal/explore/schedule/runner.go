@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,8 @@ import (
 	"racedemo/db/snapshot"
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/pause"
+	"racedemo/internal/result"
+	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 )
@@ -35,7 +38,7 @@ type Runner struct {
 	clock      bool // whether the order of timestamps matters
 
 	last *Run
-	// settled holds the starts of schedules that were wrongWakeOrder at every try, and so not by chance.
+	// settled holds the starts of schedules that woke workers in the wrong order at every try, and so not by chance.
 	settled map[string]bool
 	// pausable is the statement that the last run could not pause for lack of pause points.
 	pausable string
@@ -69,8 +72,10 @@ func (r *Runner) build(ctx context.Context) (err error) {
 		return err
 	}
 	r.controller, r.clock = pause.NewController(conn, r.catalog), r.catalog.ComparesTimes(r.sources())
-	r.snapshot, err = snapshot.Take(ctx, conn)
-	return err
+	if r.snapshot, err = r.testbed.Snapshot(ctx); err != nil {
+		return err
+	}
+	return r.snapshot.Settle(ctx)
 }
 
 // Describe adds to what the group knows of a worker what the schema tells.
@@ -132,10 +137,20 @@ func (r *Runner) Play(ctx context.Context, seed uint64, drive func(*Run) error) 
 		if err == nil {
 			err = drive(r.last)
 		}
+		if err == nil && r.snapshot.Approximates() && r.last.serializable() {
+			// The level came from a program or a variable, so the snapshot was not made for it.
+			r.trial.Serializable = true
+			err = cmp.Or(r.Rebuild(ctx), ErrRerun)
+		}
 		if !errors.Is(err, ErrRerun) {
 			return r.last, err
 		}
 	}
+}
+
+// serializable reports whether any step has named that level.
+func (r *Run) serializable() bool {
+	return slices.ContainsFunc(r.steps, func(step result.Step) bool { return sqltext.LevelIn(step.SQL) == sqltext.Serializable })
 }
 
 // Replay runs a schedule and then lets the remaining workers finish in order.

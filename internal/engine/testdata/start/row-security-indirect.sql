@@ -1,5 +1,6 @@
 -- Forced policies bind the workers through views and SECURITY DEFINER functions too.
 -- Not even a restrictive one, or one that fails with no tenant, binds the rules.
+-- @check workers=1
 -- @setup
 CREATE SCHEMA shop;
 CREATE TYPE shop.kind AS ENUM ('sale');
@@ -11,7 +12,8 @@ CREATE POLICY own ON shop.counters AS RESTRICTIVE USING (tenant = current_settin
 CREATE VIEW counters AS TABLE shop.counters;
 CREATE FUNCTION bump() RETURNS void LANGUAGE sql SECURITY DEFINER AS 'UPDATE shop.counters SET n = n + 1';
 -- @never a counter is wrong
-SELECT * FROM counters WHERE n <> 1 UNION ALL SELECT * FROM shop.counters WHERE n <> 1;
+SELECT * FROM counters WHERE n <> (tenant = 1)::int
+UNION ALL SELECT * FROM shop.counters WHERE n <> (tenant = 1)::int;
 -- @strategy through-a-function
 -- @expect safe
 -- @session request
@@ -22,8 +24,8 @@ SELECT bump();
 -- @session request
 SELECT set_config('app.tenant', :'worker', false);
 UPDATE counters SET n = n + 1;
--- @strategy one-tenant
+-- @strategy other-tenant
 -- @expect broken
 -- @session request
-SET app.tenant = 1;
+SET app.tenant = 2;
 UPDATE counters SET n = n + 1;
