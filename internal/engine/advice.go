@@ -12,6 +12,7 @@ import (
 	"racedemo/db"
 	"racedemo/internal/load"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed"
 )
 
@@ -40,7 +41,7 @@ func (j *Job) notes(server *db.Server, results []result.Result) []string {
 	for _, strategy := range j.File.Strategies {
 		cleared := slices.ContainsFunc(results, func(r result.Result) bool { return r.Strategy == strategy.Name && r.Verdict == result.Safe })
 		if cleared && !strategy.HasRules() {
-			note("There is no -- @never rule and no \\fail, so only errors, deadlocks and stuck workers were looked for.")
+			note(words.NoRules)
 		}
 	}
 	if j.Mode == result.Bench && server.Private() {

@@ -9,6 +9,7 @@ import (
 	"racedemo/db"
 	"racedemo/internal/explore/schedule"
 	"racedemo/internal/explore/search"
+	"racedemo/internal/explore/serial"
 	"racedemo/internal/load"
 	"racedemo/internal/result"
 	"racedemo/internal/testbed"
@@ -99,7 +100,7 @@ func (j *Job) replay(ctx context.Context, trial testbed.Trial) (result.Result, e
 	if err == nil {
 		defer runner.Close()
 		var run *schedule.Run
-		if run, err = runner.Replay(ctx, j.Seed, j.Schedule); run != nil {
+		if run, err = serial.For(trial).Replay(ctx, runner, j.Seed, j.Schedule); run != nil {
 			found = run.Result()
 		}
 	}

@@ -65,7 +65,7 @@ type walker struct {
 
 func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options) (*outcome, error) {
 	var w *walker
-	run, err := runner.Play(ctx, j.plan.seed, func(run *schedule.Run) error {
+	run, err := options.serial.Play(ctx, runner, j.plan.seed, func(run *schedule.Run) error {
 		w = &walker{outcome: outcome{job: j}, run: run, workers: runner.Testbed().Workers, literal: options.literal}
 		if err := run.Follow(options.After); err != nil {
 			return err

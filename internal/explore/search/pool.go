@@ -41,10 +41,12 @@ type ticket struct {
 	done     chan struct{}
 }
 
-func openPool(ctx context.Context, trial testbed.Trial, options Options) (*pool, error) {
+func openPool(ctx context.Context, trial testbed.Trial, options Options) (_ *pool, err error) {
 	began := time.Now()
-	runner, err := schedule.Open(ctx, trial)
-	if err != nil {
+	runner := options.Runner
+	if runner != nil {
+		options.Databases = 1
+	} else if runner, err = schedule.Open(ctx, trial); err != nil {
 		return nil, err
 	}
 	l := &pool{trial: trial, options: options, queue: make(chan *ticket, window), open: 1}
@@ -59,7 +61,9 @@ func openPool(ctx context.Context, trial testbed.Trial, options Options) (*pool,
 }
 
 func (l *pool) serve(runner *schedule.Runner) {
-	defer runner.Close()
+	if runner != l.options.Runner {
+		defer runner.Close()
+	}
 	for t := range l.queue {
 		if l.options.literal {
 			t.err = runner.Rebuild(l.ctx)

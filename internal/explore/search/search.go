@@ -11,6 +11,7 @@ import (
 	"fmt"
 
 	"racedemo/internal/explore/schedule"
+	"racedemo/internal/explore/serial"
 	"racedemo/internal/result"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
@@ -28,6 +29,11 @@ type Options struct {
 	// Progress, if set, hears how many schedules have run and how many are known to be left.
 	Progress func(done, left int)
 
+	// Runner, if set, is the only database to use. It stays open.
+	Runner *schedule.Runner
+
+	serial *serial.Comparison
+
 	// The rest are for comparing the search with one that takes no shortcuts.
 	exhaustive bool                // no order is skipped
 	literal    bool                // nor is a local step joined to the next, and each run has a new database
@@ -37,6 +43,7 @@ type Options struct {
 // Search returns a verdict, with the simplest failing timeline if there is one.
 // When ctx ends with a worker.Unsure as its cause, the verdict is inconclusive.
 func Search(ctx context.Context, trial testbed.Trial, options Options) (result.Result, error) {
+	options.serial = serial.For(trial)
 	s := &search{options: options, trial: trial}
 	err := s.run(ctx)
 	if err == nil && s.unrepeatable != "" {

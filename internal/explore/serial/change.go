@@ -22,7 +22,7 @@ type change struct {
 	position      int
 	before, after row // either may be nil
 	was, is       map[path]string
-	startRows     int // how many rows its table began with
+	start         []string // the rows that its table began with
 }
 
 // row holds each column as JSON.

@@ -179,7 +179,7 @@ func (d *database) compare(t *table, now []string) []*change {
 		}
 	}
 	for _, c := range changes {
-		c.was, c.is, c.startRows = d.cells(t, c.before), d.cells(t, c.after), len(start)
+		c.was, c.is, c.start = d.cells(t, c.before), d.cells(t, c.after), start
 	}
 	return changes
 }

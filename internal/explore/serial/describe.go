@@ -3,7 +3,9 @@ package serial
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 
 	"racedemo/internal/result"
@@ -17,13 +19,11 @@ func (b baseline) describe(got view) result.Violation {
 		return len(without(got.entries, v.entries, textOf)) + len(without(v.entries, got.entries, textOf))
 	}
 	nearest := slices.MinFunc(serial, func(a, b view) int { return cmp.Compare(distance(a), distance(b)) })
-	facts := b.facts(got, nearest)
-	// What sets it apart from the nearest order may be just what another one leaves.
-	for _, v := range serial {
-		if phrase(facts, v) == phrase(facts, got) {
-			more := b.facts(got, v)
-			facts = slices.Concat(more[:min(1, len(more))], facts)
-		}
+	facts := b.apart(got, serial, b.facts(got, nearest))
+	crashed := slices.ContainsFunc(got.workers, func(c conduct) bool { return c.crashed })
+	lost := b.overwritten(got, nearest)
+	if lost != nil && !slices.ContainsFunc(facts, func(f fact) bool { return f.table != nil && f.table.SQL == lost.table.SQL }) {
+		facts = slices.Insert(facts, 0, b.cellFact(lost, lost.altered()[0], got))
 	}
 	var phrases, tables []string
 	for _, v := range serial {
@@ -41,45 +41,87 @@ func (b baseline) describe(got view) result.Violation {
 	}
 	extra, lacking := differing(got, nearest), differing(nearest, got)
 	name := b.anomaly(got, extra, lacking)
-	if slices.ContainsFunc(got.workers, func(c conduct) bool { return c.crashed }) {
-		serial = b.views // a rule must allow for a worker that left nothing
+	if lost != nil {
+		name = words.LostUpdate
+	}
+	if crashed {
+		if name != words.Duplicate {
+			name = words.PartialWrite
+		}
+		// A rule must allow for one worker that left nothing.
+		serial = slices.DeleteFunc(slices.Clone(b.views), func(v view) bool { return bits.OnesCount(uint(got.ran&^v.ran)) > 1 })
 	}
 	return result.Violation{
 		Kind: result.Anomaly, Text: words.Anomaly(name, phrase(facts, got), phrases),
 		Rows: evidence(extra), MoreRows: len(extra) > maxEvidence,
-		Difference: &result.Difference{Name: name, Tables: tables, SerialRows: evidence(lacking), Rule: rule(facts, got, serial)},
+		Difference: &result.Difference{Name: name, Tables: tables, SerialRows: evidence(lacking), Rule: rule(b.apart(got, serial, facts), got, serial)},
 	}
 }
 
-// anomaly names the difference, if it is of a well-known kind.
+// apart adds facts until they set got apart from each of the others, since what
+// tells it from one order may be just what another one leaves.
+func (b baseline) apart(got view, others []view, facts []fact) []fact {
+	for _, v := range others {
+		if phrase(facts, v) == phrase(facts, got) {
+			more := b.facts(got, v)
+			facts = slices.Concat(more[:min(1, len(more))], facts)
+		}
+	}
+	return facts
+}
+
+// counts reports whether an update took a number to another number.
+func (e *entry) counts() bool {
+	return slices.ContainsFunc(e.altered(), func(c column) bool {
+		_, err := strconv.ParseFloat(string(e.before[c.Name]), 64)
+		return err == nil
+	})
+}
+
+// early reports whether a row is as only some of the workers leave it.
+func (b baseline) early(got view, e *entry) bool {
+	return slices.ContainsFunc(b.views, func(v view) bool { return v.ran != got.ran && len(without([]*entry{e}, v.entries, textOf)) == 0 })
+}
+
+// overwritten finds a row that several workers updated, and that is as fewer of them leave it.
+func (b baseline) overwritten(got, nearest view) *entry {
+	for _, e := range got.entries {
+		writers := slices.DeleteFunc(slices.Clone(got.workers), func(c conduct) bool { return !slices.Contains(c.wrote, e.table.Root) })
+		if e.before == nil || e.after == nil || len(writers) < 2 || !b.early(got, e) || len(without([]*entry{e}, nearest.entries, rowOf)) > 0 {
+			continue
+		}
+		// Either a serial order takes the row further, or several workers took it to one number and went on.
+		alone := !slices.ContainsFunc(got.entries, func(other *entry) bool { return other != e && other.table.SQL == e.table.SQL })
+		if len(without([]*entry{e}, nearest.entries, textOf)) > 0 || alone && e.counts() && len(got.entries) > len(nearest.entries) {
+			return e
+		}
+	}
+	return nil
+}
+
+// anomaly names a difference in which no update is lost, if it is of a well-known kind.
 func (b baseline) anomaly(got view, extra, lacking []*entry) string {
-	if slices.ContainsFunc(got.workers, func(c conduct) bool { return c.crashed }) {
-		return words.PartialWrite
+	if len(lacking) > 0 {
+		return ""
 	}
-	// early reports whether a row is as only some of the workers leave it.
-	early := func(e *entry) bool {
-		return slices.ContainsFunc(b.views, func(v view) bool {
-			return v.ran != got.ran && len(without([]*entry{e}, v.entries, textOf)) == 0
-		})
-	}
-	surplus := without(extra, lacking, rowOf)
-	for _, e := range surplus {
-		if e.before == nil && slices.ContainsFunc(got.entries, func(other *entry) bool { return other != e && other.text == e.text }) {
+	for _, e := range extra {
+		if e.before == nil && slices.ContainsFunc(got.entries, e.repeats) {
 			return words.Duplicate
 		}
 	}
-	for _, e := range extra {
-		writers := slices.DeleteFunc(slices.Clone(got.workers), func(c conduct) bool { return !slices.Contains(c.wrote, e.table.Root) })
-		rewritten := e.before != nil && e.after != nil && len(without([]*entry{e}, lacking, rowOf)) == 0
-		if rewritten && len(writers) > 1 && early(e) && len(surplus) == 0 {
-			return words.LostUpdate
-		}
-	}
 	// Each worker wrote rows of its own, as it would have done alone.
-	if len(surplus) > 0 && len(lacking) == 0 && !slices.ContainsFunc(extra, func(e *entry) bool { return !early(e) }) {
+	if len(extra) > 0 && !slices.ContainsFunc(extra, func(e *entry) bool { return !b.early(got, e) }) {
 		return words.WriteSkew
 	}
 	return ""
+}
+
+// repeats reports whether another new row has the same values, or the same text in every column of text.
+func (e *entry) repeats(other *entry) bool {
+	texts := func(e *entry) string {
+		return condition(e.after, slices.DeleteFunc(e.altered(), func(c column) bool { return !e.exact(c) || e.after.cell(c.Name).Bare }))
+	}
+	return other != e && kindOf(other) == kindOf(e) && (other.text == e.text || texts(e) != "" && texts(other) == texts(e))
 }
 
 const maxEvidence = 20

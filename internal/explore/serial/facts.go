@@ -27,12 +27,12 @@ func (b baseline) facts(got, want view) []fact {
 	differing := slices.Concat(without(got.entries, want.entries, textOf), without(want.entries, got.entries, textOf))
 	var cells, counts, contents []fact
 	for _, e := range differing {
-		if e.before != nil && e.after != nil {
-			for _, c := range e.altered() {
-				cells = append(cells, cellFact(e, c))
-			}
-		} else {
-			counts, contents = append(counts, countFact(e)), append(contents, contentFact(e))
+		if e.before == nil || e.after == nil {
+			counts = append(counts, countFact(e))
+			continue
+		}
+		for _, c := range e.altered() {
+			cells = append(cells, b.cellFact(e, c, got))
 		}
 	}
 	telling := func(facts []fact) []fact {
@@ -46,9 +46,16 @@ func (b baseline) facts(got, want view) []fact {
 		})
 	}
 	counts = telling(counts)
-	contents = slices.DeleteFunc(contents, func(f fact) bool {
-		return slices.ContainsFunc(counts, func(count fact) bool { return count.table.SQL == f.table.SQL })
-	})
+	// Where a table has as many rows as it should, its first wrong one stands for the rest.
+	for _, e := range differing {
+		switch {
+		case slices.ContainsFunc(slices.Concat(counts, contents), func(f fact) bool { return f.table.SQL == e.table.SQL }):
+		case e.before == nil:
+			contents = append(contents, contentFact(e, got, append(b.of(got.ran), want)))
+		case e.after == nil:
+			contents = append(contents, deletedFact(e))
+		}
+	}
 	facts := telling(slices.Concat(cells, counts, contents, b.effectFacts(got, want, 0), b.statusFacts()))
 	for number := 1; len(facts) == 0 && number <= len(b.profiles); number++ {
 		facts = telling(b.effectFacts(got, want, number))
@@ -83,8 +90,8 @@ func (e *entry) altered() []column {
 
 // exact reports whether a column holds one value, and the same one in every run.
 func (e *entry) exact(c column) bool {
-	value, whole := e.cells[path{column: c.Name}]
-	return whole && value != masked && !strings.HasPrefix(value, "day ") && value[0] != '{' && value[0] != '['
+	value := e.cells[path{column: c.Name}]
+	return value != "" && value != masked && !strings.HasPrefix(value, "day ") && value[0] != '{' && value[0] != '['
 }
 
 func literal(c result.Cell) string {
@@ -108,7 +115,7 @@ func condition(r row, columns []column) string {
 
 // where picks out a row of the starting state. It is empty for a table's only row.
 func (e *entry) where() string {
-	if e.startRows == 1 {
+	if len(e.start) == 1 {
 		return ""
 	}
 	return condition(e.before, slices.DeleteFunc(slices.Clone(e.table.Columns), func(c column) bool {
@@ -124,10 +131,14 @@ func selecting(what string, t *table, where string) string {
 }
 
 // cellFact asks what a column of an old row holds.
-func cellFact(e *entry, c column) fact {
-	name := c.SQL
-	if where := e.where(); where != "" {
-		name = e.table.SQL + "." + c.SQL + " (" + where + ")"
+func (b baseline) cellFact(e *entry, c column, got view) fact {
+	name, which := c.SQL, ""
+	for _, v := range append(slices.Clip(b.views), got) {
+		if slices.ContainsFunc(v.entries, func(other *entry) bool {
+			return other.before != nil && rowOf(other) != rowOf(e) && slices.ContainsFunc(other.altered(), func(o column) bool { return o.Name == name })
+		}) {
+			which = " (" + strings.TrimSuffix(e.table.SQL+" "+e.where(), " ") + ")"
+		}
 	}
 	f := fact{table: e.table, name: c.SQL, of: func(v view) (string, string) {
 		value := literal(e.before.cell(c.Name))
@@ -137,14 +148,14 @@ func cellFact(e *entry, c column) fact {
 				return words.RowCount(0, "", e.table.SQL, e.where()), "NULL"
 			case !slices.Contains(now.altered(), c):
 			case now.cells[path{column: c.Name}] == masked:
-				return name + " set", ""
+				return name + " set" + which, ""
 			case isTime(string(now.after[c.Name])) && !now.exact(c):
 				value = sqltext.Quote(now.after.cell(c.Name).Text[:len("2006-01-02")] + " …")
 			default:
 				value = literal(now.after.cell(c.Name))
 			}
 		}
-		return name + " = " + value, value
+		return name + " = " + value + which, value
 	}}
 	if e.exact(c) {
 		f.query = selecting(c.SQL, e.table, e.where())
@@ -159,17 +170,8 @@ func countFact(e *entry) fact {
 		kind = "deleted"
 	}
 	return fact{table: e.table, query: selecting("count(*)", e.table, ""), name: e.table.rows(), of: func(v view) (string, string) {
-		count, total := 0, e.startRows
-		for _, other := range v.entries {
-			if kindOf(other) == kindOf(e) {
-				count++
-			}
-			if other.table.SQL == e.table.SQL && other.before == nil {
-				total++
-			} else if other.table.SQL == e.table.SQL && other.after == nil {
-				total--
-			}
-		}
+		count := len(slices.DeleteFunc(slices.Clone(v.entries), func(other *entry) bool { return kindOf(other) != kindOf(e) }))
+		total := len(e.start) + v.gained(e.table, func(r row) bool { return r != nil })
 		return words.RowCount(count, kind, e.table.SQL, ""), strconv.Itoa(total)
 	}}
 }
@@ -182,27 +184,66 @@ func (t *table) rows() string {
 	return t.SQL
 }
 
-// contentFact asks how many rows were inserted with these values, or whether this one was deleted.
-func contentFact(e *entry) fact {
-	f, kind, where := fact{table: e.table, name: e.table.rows()}, "deleted", ""
-	if e.before != nil {
-		where = e.where()
-	} else {
-		kind, where = "new", condition(e.after, slices.DeleteFunc(e.altered(), func(c column) bool { return !e.exact(c) }))
-	}
-	// Old rows may have these values too, so only an empty table's count is known.
-	if e.before != nil || e.startRows == 0 {
-		f.query = selecting("count(*)", e.table, where)
-	}
-	f.of = func(v view) (string, string) {
-		count := len(slices.DeleteFunc(slices.Clone(v.entries), func(other *entry) bool { return other.text != e.text }))
-		left := count
-		if e.before != nil {
-			left = 1 - count
+// contentFact asks how many rows were inserted with one of this row's values, if
+// that tells got from all the others, or else with all its values.
+func contentFact(e *entry, got view, others []view) fact {
+	exact := slices.DeleteFunc(e.altered(), func(c column) bool { return !e.exact(c) })
+	for i := range exact {
+		f := insertedFact(e, exact[i:i+1])
+		if !slices.ContainsFunc(others, func(v view) bool { return phrase([]fact{f}, v) == phrase([]fact{f}, got) }) {
+			return f
 		}
-		return words.RowCount(count, kind, e.table.SQL, where), strconv.Itoa(left)
 	}
-	return f
+	return insertedFact(e, slices.DeleteFunc(e.altered(), func(c column) bool { return e.cells[path{column: c.Name}] == masked }))
+}
+
+func insertedFact(e *entry, columns []column) fact {
+	exact := slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return !e.exact(c) })
+	where := condition(e.after, exact)
+	has := func(r row) bool { return r != nil && condition(r, exact) == where }
+	old := 0
+	for _, line := range e.start {
+		if has(parseRow(line)) {
+			old++
+		}
+	}
+	inside := func(other *entry) map[path]string { // what SQL is not asked: the insides of documents and arrays
+		cells := maps.Clone(other.cells)
+		maps.DeleteFunc(cells, func(at path, _ string) bool { return !slices.Contains(columns, other.table.column(at.column)) })
+		return cells
+	}
+	shown := condition(e.after, slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return !e.exact(c) && e.cells[path{column: c.Name}] != "" }))
+	return fact{table: e.table, query: selecting("count(*)", e.table, where), name: e.table.rows(), of: func(v view) (string, string) {
+		count := 0
+		for _, other := range v.entries {
+			if kindOf(other) == kindOf(e) && maps.Equal(inside(other), inside(e)) {
+				count++
+			}
+		}
+		return words.RowCount(count, "new", e.table.SQL, shown), strconv.Itoa(old + v.gained(e.table, has))
+	}}
+}
+
+// deletedFact asks whether an old row is still there.
+func deletedFact(e *entry) fact {
+	return fact{table: e.table, query: selecting("count(*)", e.table, e.where()), name: e.table.rows(), of: func(v view) (string, string) {
+		left := len(without([]*entry{e}, v.entries, textOf))
+		return words.RowCount(1-left, "deleted", e.table.SQL, e.where()), strconv.Itoa(left)
+	}}
+}
+
+// gained is how many more rows of some kind a table has than at the start.
+func (v view) gained(t *table, counts func(row) bool) int {
+	gained := 0
+	for _, c := range v.changes {
+		if c.table.SQL == t.SQL && counts(c.after) {
+			gained++
+		}
+		if c.table.SQL == t.SQL && counts(c.before) {
+			gained--
+		}
+	}
+	return gained
 }
 
 // effectFacts asks how often each effect happened: for one worker, or with 0 for all.

@@ -5,6 +5,10 @@ import (
 	"strings"
 )
 
+// NoRules says what safe means for a strategy that has no rule.
+const NoRules = "There is no -- @never rule and no \\fail, so safe means that every schedule ends as the workers could end one after the other. " +
+	"A bug that needs no concurrency was not looked for."
+
 // The names of anomalies.
 const (
 	LostUpdate   = "lost update"
