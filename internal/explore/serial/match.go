@@ -44,7 +44,7 @@ func (b baseline) allows(got view) bool {
 		if stopped {
 			gaveUp[b.profiles[i].Twin]++
 		}
-		heldUp = heldUp || (stopped && !c.crashed || c.retried || c.erred) && slices.ContainsFunc(serial, conduct.works)
+		heldUp = heldUp || c.retried || (stopped && !c.crashed || c.erred) && slices.ContainsFunc(serial, conduct.works)
 	}
 	if slices.ContainsFunc(b.views, func(want view) bool { return b.fits(got, want, gaveUp) }) {
 		return true
