@@ -42,7 +42,7 @@ function stepper(timeline) {
   function status() {
     const { label, steps } = timeline.dataset;
     if (stepping()) return [`Step ${frames[at - 1].dataset.step} of ${steps}`, label];
-    return [at === end ? "The end" : "Step with the arrow keys", label];
+    return [at === end ? "The end" : "Press → to step", label];
   }
 
   const self = { timeline, frames, go, press, status, stepping };
