@@ -1,10 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
+	"strings"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"racedemo/db"
 	"racedemo/internal/explore/schedule"
@@ -12,6 +17,7 @@ import (
 	"racedemo/internal/explore/serial"
 	"racedemo/internal/load"
 	"racedemo/internal/result"
+	"racedemo/internal/syntax/race"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 )
@@ -24,6 +30,9 @@ func databases() int { return min(runtime.GOMAXPROCS(0), 4) }
 // Run carries the job out.
 func (j *Job) Run(ctx context.Context, server *db.Server) (result.Report, error) {
 	report := result.Report{Race: j.File.Name, Title: j.File.Title, Mode: j.Mode, Server: server.Version()}
+	if report.Duration = j.Duration.Seconds(); j.racesProgram() {
+		report.Program = strings.TrimPrefix(shellescape.QuoteCommand(j.Program.Words()), "-- ")
+	}
 	for _, param := range j.File.Params {
 		report.Params = append(report.Params, j.params[param.Name].Cell(param.Name))
 	}
@@ -74,8 +83,10 @@ func (j *Job) measure(ctx context.Context, trial testbed.Trial) (found result.Re
 func (j *Job) Label(trial testbed.Trial, found result.Result) result.Result {
 	found.Strategy, found.About, found.Expect = trial.Strategy.Name, trial.Strategy.About, trial.Strategy.Expect
 	found.Isolation, found.Workers = trial.Isolation, trial.Workers
-	if found.Timeline != nil {
-		found.Command = j.replayCommand(trial, found.Timeline)
+	found.Levels = levels(trial, found)
+	found.Position = max(0, slices.IndexFunc(j.File.Strategies, func(s *race.Strategy) bool { return s.Name == found.Strategy }))
+	if timeline := cmp.Or(found.Timeline, found.Example); timeline != nil {
+		timeline.Command = j.replayCommand(trial, timeline)
 	}
 	return withSources(trial.Strategy, found)
 }

@@ -118,6 +118,10 @@ func (p *printer) finding(f view.Finding) {
 		for _, detail := range evidence.Details {
 			p.say(4, view.Line{Tone: view.Strong, Text: detail})
 		}
+		p.say(2, view.Line{Text: evidence.Advice})
+		for _, line := range evidence.Rule {
+			p.command("  " + line)
+		}
 	}
 	for _, remark := range f.Remarks {
 		if p.say(2, remark); remark.Tone == view.Stale && f.Source != "" {

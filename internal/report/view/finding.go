@@ -30,6 +30,9 @@ type Finding struct {
 type Evidence struct {
 	Text    string
 	Details []string
+	// Rule is a @never that would catch it, line by line, and Advice introduces it.
+	Advice string
+	Rule   []string
 }
 
 // Findings explains the results that need it. Those of one strategy that went
@@ -216,12 +219,19 @@ func About(r result.Result) string {
 }
 
 func evidence(r result.Result, v result.Violation) Evidence {
-	e := Evidence{Text: Cut(v.Text, maxText), Details: rows(v.Rows)}
+	spell := Row
+	if v.Difference != nil {
+		spell = change
+	}
+	e := Evidence{Text: Cut(v.Text, maxText), Details: rows(v.Rows, spell)}
 	if !strings.Contains(e.Text, v.SQLState) {
 		e.Text += " (SQLSTATE " + Clean(v.SQLState) + ")"
 	}
 	if v.MoreRows || len(v.Rows) > maxRows {
 		e.Details = append(e.Details, "and more rows")
+	}
+	if v.Difference != nil {
+		e.differs(v)
 	}
 	switch count := max(v.Count, len(v.Workers)); {
 	case r.Timeline != nil && len(v.Workers) > 0:

@@ -137,10 +137,10 @@ func someCells(some result.Row, of, width int) string {
 // moreColumns stands for those left out of a list.
 func moreColumns(n int) string { return fmt.Sprintf("… %d more", n) }
 
-func rows(all []result.Row) []string {
+func rows(all []result.Row, spell func(result.Row) string) []string {
 	var lines []string
 	for _, row := range all[:min(len(all), maxRows)] {
-		lines = append(lines, Row(row))
+		lines = append(lines, spell(row))
 	}
 	return lines
 }
