@@ -7,7 +7,7 @@ POSTGRES_VERSIONS := 13 18
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 TEST := go test $(RACE) -p 2 -timeout 30m
 
-.PHONY: help run build install test test-browser test-php test-versions lint bench dist
+.PHONY: help run build install test test-browser test-php test-apps test-versions lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -29,6 +29,13 @@ test-browser: ## Test the HTML page (needs Chromium)
 
 test-php: ## Test the Eloquent example (needs php, php-pgsql, php-illuminate-database)
 	$(TEST) -tags php ./examples/...
+
+test-apps: examples/testdata/apps/node_modules examples/shop/node_modules ## Race real libraries; SHORT=1 for a quick part (needs Node, a JDK, pgjdbc)
+	go test -tags apps -count 1 -p 1 -timeout 60m $(if $(SHORT),-short) ./examples/...
+
+%/node_modules: %/package.json
+	cd $* && npm install --no-audit --no-fund --no-package-lock
+	touch $@
 
 test-versions: $(POSTGRES_VERSIONS:%=bin/postgres-%) ## Run the tests on PostgreSQL 13 and 18 (needs micromamba)
 	for dir in $^; do RACEDEMO_PG_BIN="$(CURDIR)/$$dir/bin" $(TEST) -count 1 ./... || exit; done

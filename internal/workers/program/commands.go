@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"racedemo/db/snapshot"
 	"racedemo/internal/result"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/proxy"
@@ -21,7 +20,7 @@ func (c commands) open(ctx context.Context) error {
 	if c.dryRuns == c.dryRunsNeeded() {
 		return nil
 	}
-	saved, err := snapshot.Take(ctx, c.testbed.Conn)
+	saved, err := c.testbed.Snapshot(ctx)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"racedemo/db/snapshot"
 	"racedemo/internal/result"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/proxy"
@@ -190,7 +189,7 @@ func (app *application) save(ctx context.Context) (err error) {
 		}
 		app.traffic.still.Lock()
 		app.savedAt = app.traffic.callCount()
-		app.saved, err = snapshot.Take(ctx, app.testbed.Conn)
+		app.saved, err = app.testbed.Snapshot(ctx)
 		if app.traffic.still.Unlock(); err != nil {
 			return err
 		}

@@ -1,0 +1,3 @@
+-- +goose Up
+ALTER TABLE notes ADD body text;
+INSERT INTO runs VALUES (1);

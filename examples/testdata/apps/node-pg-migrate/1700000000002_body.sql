@@ -1,0 +1,3 @@
+-- Up Migration
+ALTER TABLE notes ADD body text;
+INSERT INTO runs VALUES (1);
