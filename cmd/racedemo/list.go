@@ -42,7 +42,7 @@ func showCommand(t *terminal) *cobra.Command {
 			return render.Source(t.out, source, t.style)
 		},
 	}
-	command.Flags().StringVarP(&strategy, "strategy", "s", "", "print only the code of this strategy, with no lesson")
+	command.Flags().StringVarP(&strategy, "strategy", "s", "", "print only the lesson and code of the strategy `NAME`")
 	completeFlags(command, firstRace)
 	return command
 }

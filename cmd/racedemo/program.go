@@ -22,9 +22,14 @@ func (f *flags) withProgram() *flags {
 	f.command.Flags().StringVar(&f.program.Serve, "serve", "", "start a web application with the shell `COMMAND`")
 	f.command.Flags().StringVar(&f.program.Prepare, "prepare", "", "build the schema with the shell `COMMAND` before @setup")
 	f.command.Flags().IntSliceVar(&f.program.OKExits, "ok-exit", nil, "count the exit statuses `N,M` as a refusal, not a failure")
-	f.command.Flags().StringArrayVar(&f.program.Allow, "allow", nil, "let programs also connect to `HOST:PORT` or a socket's\npath; all lifts the guard")
+	f.withAllow()
 	vet := f.command.Args
 	f.command.Args = func(command *cobra.Command, args []string) error { return vet(command, f.races(args)) }
+	return f
+}
+
+func (f *flags) withAllow() *flags {
+	f.command.Flags().StringArrayVar(&f.program.Allow, "allow", nil, "let programs also connect to `HOST:PORT` or a socket's\npath; all lifts the guard")
 	return f
 }
 

@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -12,6 +14,7 @@ import (
 	"racedemo/internal/engine"
 	"racedemo/internal/explore/schedule"
 	"racedemo/internal/report/render"
+	"racedemo/internal/report/view"
 	"racedemo/internal/result"
 )
 
@@ -43,15 +46,19 @@ Check also prints marks that pause a statement part-way, such as 1p2.`,
 		if err != nil {
 			return err
 		}
-		var draw func(result.Report) error
-		if *step {
-			draw = func(report result.Report) error {
-				return render.Stepwise(t.out, report, f.style(t), t.keyWaiter(command.Context()))
-			}
-		}
-		return f.report(t, f.races(args), func(request *engine.Request) { request.Schedule = marks }, draw)
+		return f.report(t, f.races(args), func(request *engine.Request) { request.Schedule = marks }, f.stepwise(t, *step))
 	}
 	return command
+}
+
+// stepwise draws a report one step for each key, if step is set. Otherwise it is nil.
+func (f *flags) stepwise(t *terminal, step bool) func(result.Report) error {
+	if !step {
+		return nil
+	}
+	return func(report result.Report) error {
+		return render.Stepwise(t.out, report, f.style(t), t.keyWaiter(f.command.Context()))
+	}
 }
 
 // keyWaiter returns a function that waits for a key, or for a line when input is not a terminal.
@@ -62,6 +69,9 @@ func (t *terminal) keyWaiter(ctx context.Context) func() error {
 		saved, notTerminal := term.MakeRaw(int(t.in.Fd()))
 		if notTerminal == nil {
 			defer term.Restore(int(t.in.Fd()), saved) //nolint:errcheck // there is nothing else to try
+			const prompt = "Press any key for the next step, or q to quit."
+			fmt.Fprint(t.err, t.errStyle.Paint(view.Quiet, prompt))
+			defer fmt.Fprint(t.err, "\r"+strings.Repeat(" ", len(prompt))+"\r")
 		}
 		pressed := make(chan error, 1)
 		go func() {

@@ -11,7 +11,7 @@ import (
 
 // Line is one command, or one arm of an \if.
 type Line struct {
-	// Command is nil for \if, \elif, \else and \endif.
+	// Command is nil for \if, \elif, \else, \endif and \until.
 	Command race.Command
 	Indent  string
 	// Text is a statement's SQL with no ending, or any other command as written.
@@ -21,11 +21,27 @@ type Line struct {
 // Of lists a session.
 func Of(session *race.Session) []Line { return block(session.Body, "") }
 
-// Code is a strategy's sessions as a race file has them, without the comments.
+// Code is a strategy as a race file has it: its lesson, what it adds to the setup, and its sessions.
 func Code(strategy *race.Strategy) string {
 	var code strings.Builder
+	code.WriteString("-- @strategy " + strategy.Name + "\n")
+	for line := range strings.Lines(strategy.About) {
+		code.WriteString(strings.TrimSpace("-- "+line) + "\n")
+	}
+	if len(strategy.OwnSetup) > 0 {
+		code.WriteString("-- @setup\n")
+	}
+	for _, statement := range strategy.OwnSetup {
+		code.WriteString(statement.SQL + ";\n")
+	}
 	for _, session := range strategy.Sessions {
 		code.WriteString("-- @session " + session.Name + "\n")
+		if len(session.Catch) > 0 {
+			code.WriteString("-- @catch " + strings.Join(session.Catch, " ") + "\n")
+		}
+		if len(session.Retry) > 0 {
+			code.WriteString("-- @retry " + strings.Join(session.Retry, " ") + "\n")
+		}
 		for _, line := range Of(session) {
 			code.WriteString(line.Indent + line.String() + "\n")
 		}
@@ -50,6 +66,9 @@ func block(body []race.Command, indent string) []Line {
 		decision, ok := command.(*race.If)
 		if !ok {
 			lines = append(lines, Line{command, indent, spell(command)})
+			if statement, ok := command.(*race.Statement); ok && statement.Until != nil {
+				lines = append(lines, Line{Indent: indent, Text: `\until ` + statement.Until.Condition.String()})
+			}
 			continue
 		}
 		word := `\if `
@@ -75,6 +94,8 @@ func spell(command race.Command) string {
 	case *race.Sleep:
 		unit := map[time.Duration]string{time.Microsecond: "us", time.Millisecond: "ms", time.Second: "s"}[c.Unit]
 		return strings.Join([]string{`\sleep`, c.Amount.String(), unit}, " ")
+	case *race.Wait:
+		return `\wait ` + c.Channel
 	case *race.Fail:
 		return `\fail ` + c.Text
 	case *race.Effect:

@@ -189,9 +189,9 @@ func (p *parser) assemble() error {
 			Crash:   own.Crash || shared.Crash,
 			Serial:  own.Serial || shared.Serial,
 			Ignores: slices.Concat(shared.Ignores, own.Ignores),
-			Setup:   append(slices.Clip(shared.Setup), own.Setup...),
-			Nevers:  append(slices.Clip(shared.Nevers), own.Nevers...),
-			Show:    cmp.Or(own.Show, shared.Show),
+			Setup:   append(slices.Clip(shared.Setup), own.Setup...), OwnSetup: own.Setup,
+			Nevers: append(slices.Clip(shared.Nevers), own.Nevers...),
+			Show:   cmp.Or(own.Show, shared.Show),
 		}
 		for _, session := range sessions {
 			strategy.Sessions = append(strategy.Sessions, session.inherit(own.handlers).inherit(shared.handlers))

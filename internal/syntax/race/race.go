@@ -46,6 +46,7 @@ type Strategy struct {
 	Serial   bool // it has a @serial
 	Ignores  []Ignore
 	Setup    []*Statement
+	OwnSetup []*Statement // the end of Setup, which is not shared
 	Nevers   []Never
 	Show     *Statement // may be nil
 	Sessions []*Session // may be empty, when a program is the worker
