@@ -5,6 +5,7 @@ package load
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -14,6 +15,8 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
+	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 )
@@ -80,7 +83,7 @@ func (r *run) measure(ctx context.Context, found *result.Result) error {
 	case errors.Is(err, errStuck):
 		return nil // the rules are about what all workers leave behind
 	case err != nil:
-		return err
+		return r.interrupted(err)
 	}
 	show, broken, err := r.testbed.Judge(ctx, effects)
 	found.Show, found.Violations = show, append(found.Violations, broken...)
@@ -88,6 +91,18 @@ func (r *run) measure(ctx context.Context, found *result.Result) error {
 		return nil
 	}
 	return err
+}
+
+// interrupted adds to err the statement that had been running longest.
+func (r *run) interrupted(err error) error {
+	busy := slices.DeleteFunc(slices.Clone(r.slots), func(s *slot) bool { return s.pid.Load() == 0 })
+	if len(busy) == 0 {
+		return err
+	}
+	oldest := slices.MinFunc(busy, func(a, b *slot) int { return a.sent.Compare(b.sent) })
+	number := int(oldest.number.Load())
+	name := fmt.Sprint(r.testbed.Group.Describe(number).Name, " ", number)
+	return worker.During(err, words.SentBy(name, sqltext.Compact(oldest.source)), oldest.sent)
 }
 
 func (r *run) slot() {

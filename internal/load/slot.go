@@ -27,6 +27,8 @@ type slot struct {
 	passed  int64 // the steps and effects behind the worker
 	drawn   int   // how many more of its spans to keep
 	span    result.Span
+	source  string // of the latest statement
+	sent    time.Time
 	backoff backoff.ExponentialBackOff
 
 	retries, deadlocks int
@@ -79,6 +81,7 @@ func (s *slot) pass() error {
 func (s *slot) Await(step worker.Step) (worker.Order, error) {
 	s.listening.Store(step.Channel != "")
 	s.pid.Store(step.PID)
+	s.source, s.sent = step.Source, time.Now()
 	s.begin(step.SQL)
 	return worker.Order{Block: true}, s.pass()
 }

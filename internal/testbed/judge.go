@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
@@ -138,6 +140,7 @@ func (s *Testbed) Judge(ctx context.Context, effects worker.Effects) (show resul
 		}
 	}
 	var answers []evidence
+	sent := time.Now()
 	results := s.Conn.ExecBatch(ctx, &batch)
 	for results.NextResult() {
 		if answer, ok := read(results.ResultReader()); ok {
@@ -145,7 +148,7 @@ func (s *Testbed) Judge(ctx context.Context, effects worker.Effects) (show resul
 		}
 	}
 	if err := results.Close(); err != nil {
-		return nil, nil, blame(s.rules.queries[min(len(answers), len(s.rules.queries)-1)].Pos, err)
+		return nil, nil, worker.During(blame(s.rules.queries[min(len(answers), len(s.rules.queries)-1)].Pos, err), words.TheRules, sent)
 	}
 	if len(answers) != len(s.rules.queries) {
 		return nil, nil, s.rules.queries[0].Errorf("@never and @show each need a query that returns rows")

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"racedemo/db"
+	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
@@ -23,8 +25,9 @@ func (s *Testbed) setUp(ctx context.Context) error {
 		if s.Conn.TxStatus() == 'I' {
 			began = statement.Pos
 		}
+		sent := time.Now()
 		if err := s.load(ctx, statement); err != nil {
-			return blame(statement.Pos, err)
+			return worker.During(blame(statement.Pos, err), words.InSetup(statement.Source(), sqltext.Compact(statement.SQL)), sent)
 		}
 	}
 	if s.Conn.TxStatus() != 'I' {

@@ -55,7 +55,8 @@ type Testbed struct {
 	SingleUse bool
 
 	rules      *rules
-	configured bool // the role or database has settings of its own
+	code       []string // the SQL of the sessions, functions and views
+	configured bool     // the role or database has settings of its own
 }
 
 // Open builds a testbed. Workers' deadlocks are noticed after deadlockTimeout, if
@@ -92,6 +93,7 @@ func (s *Testbed) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.code = found.Code
 	if err := s.secure(ctx, found); err != nil {
 		return err
 	}

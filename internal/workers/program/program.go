@@ -92,7 +92,7 @@ func (p *Program) Qualify(found *result.Result) []string {
 	case found.Verdict != result.Broken || onlyStuck:
 		found.Verdict, found.Reason, found.Violations, found.Timeline = result.Inconclusive, p.doubt, nil, nil
 	}
-	if found.Timeline != nil && found.Serial && len(found.Violations) > 0 && found.Violations[0].Kind == result.Failed {
+	if len(p.Commands) > 0 && found.Timeline != nil && found.Serial && len(found.Violations) > 0 && found.Violations[0].Kind == result.Failed {
 		p.note("The exit status counts as a failure. If a refusal such as \"sold out\" is a right answer, " +
 			"name its status with --ok-exit (curl -f exits with 22 for any HTTP status from 400 up).")
 	}

@@ -13,6 +13,7 @@ import (
 	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/expr"
 	"racedemo/internal/syntax/race"
+	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -220,6 +221,8 @@ func (i *interpreter) send(step worker.Step, q query) (reply, error) {
 // handle decides what an SQL error means for the session.
 func (i *interpreter) handle(s *race.Statement, r reply) error {
 	switch code := r.SQLState; {
+	case i.group.options.Testbed.CancelledFromOutside(r.Answer):
+		return testbed.ErrCancelled
 	case slices.Contains(i.session.Retry, code):
 		i.pacer.Note(result.Retry, words.RollsBack)
 		return &ending{sqlState: code}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"racedemo/db"
 	"racedemo/db/dbtest"
 	"racedemo/internal/load"
 	"racedemo/internal/result"
@@ -142,4 +143,23 @@ func TestMistakesAreNeverVerdicts(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestACancelFromOutsideIsNoVerdict(t *testing.T) {
+	trial := testbedtest.Trial(t, "-- @session a\n-- @catch 57014\nSELECT pg_sleep(600);", 1)
+	outsider, err := dbtest.Scratch(t).Connect(t.Context(), db.Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer outsider.Close(t.Context())
+	_, err = load.Run(t.Context(), trial, load.Options{Progress: func(int) {
+		const cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query = 'SELECT pg_sleep(600)'"
+		if err := outsider.Exec(t.Context(), cancel).Close(); err != nil {
+			t.Error(err)
+		}
+	}})
+	if !errors.Is(err, testbed.ErrCancelled) {
+		t.Errorf("got %v", err)
+	}
+	holds(t, "-- @session a\n-- @catch 57014\nSELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(60);")
 }
