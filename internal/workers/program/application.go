@@ -33,6 +33,7 @@ type application struct {
 	named   bool // the requests are known to go to the port
 
 	saved   *snapshot.Snapshot // the starting state
+	origin  *snapshot.Snapshot // the same, while recorded requests have their dry runs
 	savedAt int                // how many calls there had been by then
 
 	turnTaken chan struct{}
@@ -50,7 +51,7 @@ func newApplication(g *group) *application {
 }
 
 func (app *application) open(ctx context.Context) error {
-	for _, phase := range []func(context.Context) error{app.launch, app.warmUp, app.probePool} {
+	for _, phase := range []func(context.Context) error{app.launch, app.warmUp, app.probePool, app.undoRequests} {
 		if err := phase(ctx); err != nil {
 			return err
 		}

@@ -15,6 +15,9 @@ import (
 // there is not a race, and a program that does not come to the proxy must not be run again.
 
 func (g *group) dryRunsNeeded() int {
+	if g.Scan {
+		return g.tasks()
+	}
 	if g.Stepped {
 		return g.testbed.Workers
 	}
@@ -25,8 +28,12 @@ func (g *group) dryRunsNeeded() int {
 func (g *group) eachDryRun(run func(number int) error) error {
 	for g.dryRuns < g.dryRunsNeeded() {
 		g.dryRuns++
-		g.Progress("running " + g.shown(g.dryRuns) + " alone")
-		if err := run(g.dryRuns); err != nil {
+		number := g.dryRuns
+		if g.Scan {
+			g.assigned, number = []int{g.dryRuns - 1}, 1
+		}
+		g.Progress("running " + g.shown(number) + " alone")
+		if err := run(number); err != nil {
 			return err
 		}
 	}
@@ -51,6 +58,14 @@ func (g *group) timeDryRun(ctx context.Context, w *workerRun) (*result.Violation
 
 // vetDryRun says what was wrong with a dry run, if anything, and otherwise keeps its SQL.
 func (g *group) vetDryRun(w *workerRun, violation *result.Violation, connected bool) error {
+	problem := g.problem(w, violation, connected)
+	if g.Scan {
+		return g.keepDryRun(w, problem, connected)
+	}
+	return problem
+}
+
+func (g *group) problem(w *workerRun, violation *result.Violation, connected bool) error {
 	const notNull = "23502"
 	output := w.process.report()
 	switch {
@@ -67,7 +82,7 @@ func (g *group) vetDryRun(w *workerRun, violation *result.Violation, connected b
 			g.shown(w.number), w.process.status, w.number, w.ignored().Error, quoted(output))
 	}
 	g.profiles[g.turn(w.number)] = worker.Profile{Sources: w.sources, Effects: w.effects}
-	if g.accepted = g.accepted || w.process.status == 0; !g.accepted && g.dryRuns == g.dryRunsNeeded() {
+	if g.accepted = g.accepted || w.process.status == 0; !g.accepted && !g.Scan && g.dryRuns == g.dryRunsNeeded() {
 		// Otherwise --ok-exit would make a program that always crashes safe.
 		return fmt.Errorf("%s exits with %d even when run alone, and no worker exits with 0, so there is nothing to race\n"+
 			"--ok-exit is for a refusal that another worker causes%s", g.shown(w.number), w.process.status, quoted(output))

@@ -47,6 +47,9 @@ func (e *effects) endLine() {
 
 // take returns the effects printed since it was last called. At the last call a line needs no end.
 func (e *effects) take(last bool) []string {
+	if e.pipe == nil {
+		return nil // a request has no output
+	}
 	select {
 	case <-e.caughtUp: // from a zero byte of the process's own
 	default:

@@ -114,6 +114,9 @@ func (g *group) work(ctx context.Context, number int, pacer worker.Pacer) (*resu
 		w.patience, w.past = g.stall(), past{worker: number}
 	}
 	violation, err := g.host.run(ctx, w)
+	if err == nil {
+		g.keepStatus(w)
+	}
 	switch {
 	case err != nil || !g.Stepped:
 	case len(w.sources) == 0:
@@ -135,12 +138,15 @@ func (g *group) execute(ctx context.Context, w *workerRun) (err error) {
 	defer w.process.kill()
 	if err = w.act(ctx); err == nil {
 		w.did("its end")
-		w.leftChild = w.process.tree.alive()
+		w.leftChild = w.process.leftChild()
 	}
 	return cmp.Or(g.failed(), err)
 }
 
 func (g *group) startWorker(number int, listener *proxy.Proxy) (*process, error) {
+	if len(g.Requests) > 0 {
+		return g.send(g.Requests[g.turn(number)], g.variables["RACEDEMO_URL"]), nil
+	}
 	env := g.environment(g.testbed, listener)
 	maps.Copy(env, g.variables)
 	env["RACEDEMO_WORKER"] = strconv.Itoa(number)
@@ -158,7 +164,8 @@ func (w *workerRun) violation() (*result.Violation, error) {
 	if w.succeeded() {
 		return nil, nil
 	}
-	if _, exited := errors.AsType[*exec.ExitError](w.process.err); !exited {
+	_, answered := errors.AsType[requestError](w.process.err)
+	if _, exited := errors.AsType[*exec.ExitError](w.process.err); !exited && !answered {
 		return nil, w.process.err
 	}
 	violation := &result.Violation{

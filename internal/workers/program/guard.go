@@ -14,7 +14,7 @@ import (
 // Guard runs a trial, whose processes can reach only racedemo, each other and what the spec allows.
 // No process can be started outside it.
 func (p *Program) Guard(ctx context.Context, trial func(context.Context) error) (err error) {
-	if len(p.Commands) == 0 && p.Prepare == "" {
+	if p.tasks() == 0 && p.Prepare == "" {
 		return trial(ctx)
 	}
 	if p.sandbox, err = sandbox.Open(p.Allow); err != nil {

@@ -28,7 +28,7 @@ var (
 func (app *application) launch(ctx context.Context) (err error) {
 	app.Progress("starting the application")
 	requests := strings.Join(slices.Concat(app.Commands...), " ")
-	app.port, app.named = os.Getenv("PORT"), givenPort.MatchString(requests)
+	app.port, app.named = os.Getenv("PORT"), givenPort.MatchString(requests) || len(app.Requests) > 0
 	if match := localPort.FindStringSubmatch(requests); match != nil {
 		app.port, app.named = match[1], true
 	}
@@ -124,11 +124,15 @@ func (app *application) warmUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if violation == nil && len(w.sources) == 0 {
+		if violation == nil && len(w.sources) == 0 && !app.Scan {
 			return neverConnected("to serve "+app.shown(number)+", the application", w.process.report())
 		}
 		if err := app.vetDryRun(w, violation, app.traffic.clientCount() > 0); err != nil {
 			return err
+		}
+		if len(app.Requests) > 0 && !app.abandoned.Load() {
+			app.origin = app.saved
+			return nil
 		}
 		return app.undo(ctx)
 	}
@@ -137,6 +141,9 @@ func (app *application) warmUp(ctx context.Context) error {
 		return app.eachDryRun(dryRun)
 	case app.irreversible:
 		return app.awaitQuiet(ctx)
+	}
+	if app.Scan {
+		app.assigned = []int{0}
 	}
 	return dryRun(1)
 }
@@ -168,7 +175,7 @@ func (app *application) firstRequest(ctx context.Context, number int) (*workerRu
 // request is one dry run. With probes, the application may still be starting.
 func (app *application) request(ctx context.Context, number int, probes bool) (*workerRun, *result.Violation, error) {
 	w := app.newDryRun(number)
-	if _, seen := app.profiles[app.turn(number)]; app.Stepped && !seen {
+	if _, seen := app.profiles[app.turn(number)]; app.Stepped && !seen && (app.dryRuns == 1 || !app.fetches(number)) {
 		w.linger = grace
 	}
 	if probes {

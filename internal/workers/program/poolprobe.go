@@ -20,7 +20,7 @@ func (app *application) probePool(ctx context.Context) error {
 	if !pooled || !app.Stepped || app.poolProbed || app.testbed.Workers == 1 || app.doubted() || app.reopened.Load() {
 		return nil
 	}
-	app.poolProbed = true
+	app.poolProbed, app.assigned = true, nil
 	app.Progress("trying the application's pool")
 	if err := app.save(ctx); err != nil {
 		return err
@@ -39,7 +39,7 @@ func (app *application) burst(ctx context.Context, together int) error {
 	defer app.barrier.Store(nil)
 	var requests []*process
 	for i := range probeRequests {
-		request, err := app.startWorker(i%app.testbed.Workers+1, app.proxy)
+		request, err := app.startWorker(i%max(app.testbed.Workers, app.tasks())+1, app.proxy)
 		if err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ type process struct {
 	tree           *tree
 	stdout, stderr output
 	effects        effects
+	cancel         func() // for a request, which has no tree and no output
 	password       string
 	revoke         func() // closes its ports to the sandbox
 	reading        sync.WaitGroup
@@ -72,8 +73,16 @@ func (p *process) pipe(kept io.Writer, ended chan<- struct{}) (*os.File, error) 
 
 func (p *process) ended() bool { return closed(p.exited) }
 
+// leftChild reports whether a process that it started is still there.
+func (p *process) leftChild() bool { return p.tree != nil && p.tree.alive() }
+
 // kill ends the process and its children.
 func (p *process) kill() {
+	if p.cancel != nil {
+		p.cancel()
+		<-p.exited
+		return
+	}
 	p.killing.Do(func() {
 		defer p.revoke()
 		p.tree.kill()

@@ -29,6 +29,8 @@ type Options struct {
 	Spec
 	// Stepped means that the scheduler paces the workers, and so must see every statement.
 	Stepped bool
+	// Scan means that the workers are given their tasks by Assign.
+	Scan bool
 	// Patience is how long a program may go without sending SQL or ending.
 	Patience time.Duration
 	// Progress hears what is going on.
@@ -50,6 +52,7 @@ type Program struct {
 	startup      time.Duration          // how long the application took to answer
 	irreversible bool                   // one left what no reset removes: a new table, a lock in a pool
 	poolProbed   bool                   // the application's pool has been probed
+	scanned      []DryRun
 
 	// Learnt at any time.
 	locksTables, runsDDL atomic.Bool
@@ -59,16 +62,18 @@ type Program struct {
 	excused              atomic.Pointer[string] // a note on an SQL error after which a worker claimed success
 	determinism          determinism
 
-	mutex   sync.Mutex
-	doubt   string // why statements may have gone unseen
-	failure error  // what ends the trial
-	notes   []string
+	mutex       sync.Mutex
+	doubt       string // why statements may have gone unseen
+	failure     error  // what ends the trial
+	notes       []string
+	commonDoubt *string               // what the dry runs of a scan gave
+	statuses    map[int]worker.Status // by worker
 }
 
 // New starts a trial of a spec.
 func New(options Options) *Program {
 	return &Program{
-		Options: options, password: rand.Text(), profiles: map[int]worker.Profile{},
+		Options: options, password: rand.Text(), profiles: map[int]worker.Profile{}, statuses: map[int]worker.Status{},
 		determinism: determinism{seed: maphash.MakeSeed(), next: map[past]string{}},
 	}
 }

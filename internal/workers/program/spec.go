@@ -22,6 +22,8 @@ const Separator = "--"
 type Spec struct {
 	// Commands are the workers, who take them in turn.
 	Commands [][]string
+	// Requests may stand in place of commands, with Serve.
+	Requests []Request
 	// Label, if set, is what messages call the commands.
 	Label string
 	// Serve is a shell command that starts an application. The commands are then requests to it.
@@ -34,6 +36,8 @@ type Spec struct {
 	OKExits []int
 	// Rewrite, if set, changes each statement as it arrives. It must keep the parameters and the result's columns.
 	Rewrite func(sql string) string
+
+	assigned []int // the tasks that the workers take in turn, if not all
 }
 
 // Split cuts words into commands, at each separator.
@@ -51,7 +55,7 @@ func Split(words []string) [][]string {
 
 // Vet finds what is wrong with a spec before anything is started.
 func (s Spec) Vet() error {
-	if s.Serve != "" && len(s.Commands) == 0 {
+	if s.Serve != "" && s.tasks() == 0 {
 		return errors.New("--serve needs a request for the workers to make\n" +
 			"name it last, as in: -- curl -fsS '$RACEDEMO_URL/checkout'")
 	}
@@ -108,18 +112,32 @@ func ignoresStatus(command []string) bool {
 }
 
 // turn is the index of a worker's command.
-func (s Spec) turn(number int) int { return (number - 1) % len(s.Commands) }
+func (s Spec) turn(number int) int {
+	if len(s.assigned) > 0 {
+		return s.assigned[(number-1)%len(s.assigned)]
+	}
+	return (number - 1) % s.tasks()
+}
+
+// tasks is how many commands or requests there are.
+func (s Spec) tasks() int { return len(s.Commands) + len(s.Requests) }
 
 // shown is a worker's command, short enough to stand in a sentence.
 func (s Spec) shown(number int) string {
 	if s.Label != "" {
 		return s.Label
 	}
+	if len(s.Requests) > 0 {
+		return s.Requests[s.turn(number)].Label
+	}
 	return shorten(strings.Join(strings.Fields(strings.Join(s.Commands[s.turn(number)], " ")), " "), 60)
 }
 
 // name is what a timeline calls a worker: the word that sets its command apart, if one does.
 func (s Spec) name(number int) string {
+	if len(s.Requests) > 0 {
+		return s.Requests[s.turn(number)].Name
+	}
 	for _, word := range s.Commands[s.turn(number)] {
 		lacks := func(other []string) bool { return !slices.Contains(other, word) }
 		if slices.ContainsFunc(s.Commands, lacks) && !strings.HasPrefix(word, "-") && !strings.ContainsAny(word, " \n") {
