@@ -5,38 +5,39 @@ import (
 	"strings"
 
 	"racedemo/internal/explore/footprint"
-	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/sqltext"
 )
 
-// withPoints puts a pause before each part of a function's body that can run SQL.
-func (c *Controller) withPoints(function *footprint.Function) string {
+// rewriteBody adds the Fine points to a function's body, and a call before each
+// part that can run SQL. Pause writes that call, given the start of the statement.
+func (c *Controller) rewriteBody(function *footprint.Function, pause func(statement string) string) string {
 	tokens := sqltext.Tokens(function.Body)
-	var points []insertion
+	var points []statementPoint
 	if function.Language == "sql" {
 		points = c.sqlPoints(tokens)
 	} else {
 		points = c.plpgsqlPoints(tokens, function.Deferred)
 	}
-	var out strings.Builder
-	copied, tail := 0, ""
+	var edits []edit
 	for _, p := range points {
-		out.WriteString(function.Body[copied:p.offset])
-		fmt.Fprintf(&out, p.form, c.site(words.InFunction(function.Name, opening(function.Body[p.offset:]))))
-		copied, tail = p.offset, p.tail
+		edits = append(edits, edit{from: p.offset, to: p.offset, text: fmt.Sprintf(p.form, pause(opening(function.Body[p.offset:])))})
 	}
-	return out.String() + function.Body[copied:] + tail
+	body := apply(function.Body, append(edits, c.fineEdits(tokens, true)...))
+	if len(points) > 0 {
+		body += points[0].tail
+	}
+	return body
 }
 
-// point is where a call to pause goes, and in what form.
-type insertion struct {
+// statementPoint is where a call goes, and in what form.
+type statementPoint struct {
 	offset int
 	form   string
-	tail   string // closes what the form opens
+	tail   string // ends the body, to close what the form opens
 }
 
-func (c *Controller) sqlPoints(tokens []sqltext.Token) []insertion {
-	var points []insertion
+func (c *Controller) sqlPoints(tokens []sqltext.Token) []statementPoint {
+	var points []statementPoint
 	// A body that is stored parsed comes with the function's options before it.
 	parsed := len(tokens) > 0 && tokens[0].Is("returns", "language")
 	for i, token := range tokens {
@@ -45,18 +46,18 @@ func (c *Controller) sqlPoints(tokens []sqltext.Token) []insertion {
 		switch {
 		case first || i > 0 && tokens[i-1].Is(";", "atomic"):
 			if c.runsSQL(tokens[i:]) {
-				points = append(points, insertion{offset: token.Offset, form: "SELECT %s; "})
+				points = append(points, statementPoint{offset: token.Offset, form: "SELECT %s; "})
 			}
 		case parsed && token.Is("return") && sqltext.Has(tokens[i:], "select"):
-			return []insertion{{token.Offset, "BEGIN ATOMIC SELECT %s; ", "; END"}}
+			return []statementPoint{{token.Offset, "BEGIN ATOMIC SELECT %s; ", "; END"}}
 		}
 	}
 	return points
 }
 
 // plpgsqlPoints uses forms that leave FOUND and ROW_COUNT as they were.
-func (c *Controller) plpgsqlPoints(tokens []sqltext.Token, deferred bool) []insertion {
-	var points []insertion
+func (c *Controller) plpgsqlPoints(tokens []sqltext.Token, deferred bool) []statementPoint {
+	var points []statementPoint
 	merging, begun := false, false
 	for i := 1; i < len(tokens); i++ {
 		before, token := tokens[i-1], tokens[i]
@@ -78,7 +79,7 @@ func (c *Controller) plpgsqlPoints(tokens []sqltext.Token, deferred bool) []inse
 		case token.Is("elsif", "elseif"):
 			form = "ELSIF %s THEN "
 		}
-		points = append(points, insertion{offset: token.Offset, form: form})
+		points = append(points, statementPoint{offset: token.Offset, form: form})
 	}
 	return points
 }

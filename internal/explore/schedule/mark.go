@@ -26,6 +26,12 @@ type Mark struct {
 	Effect int
 	// Point ("1p3") pauses the statement there until the worker's next mark.
 	Point pause.Point
+	// With ("1+2") sends that worker's statement at the same moment.
+	With int
+	// Timeout ("1w") has the step's wait last until the worker's timeout fires.
+	Timeout bool
+	// Victim ("1v2") is the worker to be killed in the deadlock that the step closes.
+	Victim int
 }
 
 func (m Mark) String() string {
@@ -35,8 +41,16 @@ func (m Mark) String() string {
 		suffix = "x"
 	case m.Effect > 0:
 		suffix = "e" + strconv.Itoa(m.Effect)
+	case m.With > 0:
+		suffix = "+" + strconv.Itoa(m.With)
 	case m.Hold && suffix == "":
 		suffix = "h"
+	}
+	if m.Timeout {
+		suffix += "w"
+	}
+	if m.Victim > 0 {
+		suffix += "v" + strconv.Itoa(m.Victim)
 	}
 	return strconv.Itoa(m.Worker) + suffix
 }
@@ -52,7 +66,7 @@ func (s Schedule) String() string {
 	return strings.Join(marks, ",")
 }
 
-var markSyntax = regexp.MustCompile(`^([1-9]\d{0,3})(?:(h)|(x)|e([1-9]\d{0,3})|(.+))?$`)
+var markSyntax = regexp.MustCompile(`^([1-9]\d{0,3})(?:(h)|(x)|e([1-9]\d{0,3})|([a-u][\d.]+)|\+([1-8]))?(w)?(?:v([1-8]))?$`)
 
 // Parse reads a schedule such as "1,2,1h,2x".
 func Parse(text string) (Schedule, error) {
@@ -70,7 +84,9 @@ func Parse(text string) (Schedule, error) {
 		}
 		mark.Worker, _ = strconv.Atoi(parts[1]) // the syntax allows only digits
 		mark.Effect, _ = strconv.Atoi(parts[4]) // or nothing, which is 0
-		mark.Hold, mark.Crash = parts[2] != "", parts[3] != ""
+		mark.With, _ = strconv.Atoi(parts[6])
+		mark.Victim, _ = strconv.Atoi(parts[8])
+		mark.Hold, mark.Crash, mark.Timeout = parts[2] != "", parts[3] != "", parts[7] != ""
 		s = append(s, mark)
 	}
 	return s, nil

@@ -3,7 +3,6 @@ package schedule
 import (
 	"fmt"
 	"hash/fnv"
-	"time"
 
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/result"
@@ -101,15 +100,15 @@ func (r *Run) Choices() (Set, error) {
 	for {
 		var choices Set
 		var idlest *workerState
-		timed := false
+		var timed *workerState
 		for _, p := range r.workers {
 			switch {
 			case p.state == Paused, p.state == Ready && !p.attempt.parked:
 				choices |= Only(p.number)
 			case p.state == Ready && (idlest == nil || p.attempt.idle < idlest.attempt.idle):
 				idlest = p
-			case p.state == Waiting:
-				timed = timed || p.timed
+			case p.state == Waiting && timed == nil && p.timed():
+				timed = p
 			}
 		}
 		switch {
@@ -119,15 +118,11 @@ func (r *Run) Choices() (Set, error) {
 			return Only(idlest.number), nil
 		case idlest != nil && idlest.attempt.looping:
 			return 0, worker.Unsure(fmt.Sprintf("%s was still retrying, and changing rows, after %d attempts", idlest.name, maxIdleRetries))
-		case !timed:
+		case timed == nil:
 			return 0, nil
 		}
 		// Nobody can release the lock, but the waiter has set a timeout.
-		var event Event
-		if _, err := r.listen(&event, 24*time.Hour); err != nil {
-			return 0, err
-		}
-		if err := r.settle(&event, true); err != nil {
+		if _, err := r.timeOut(timed, &Event{}); err != nil {
 			return 0, err
 		}
 	}

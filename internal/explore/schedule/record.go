@@ -51,6 +51,7 @@ func (r *Run) log(p *workerState, m Mark, resumes bool) {
 	case resumes:
 		step.Kind = result.Resume
 	}
+	m.Timeout, m.Victim = false, 0 // until they have come about
 	m.Hold = m.Hold && p.statement.Holds && !p.step.InTransaction
 	r.addStep(p, step)
 	p.mark, r.marks = len(r.marks), append(r.marks, m)
@@ -124,7 +125,7 @@ func (r *Run) logAnswer(p *workerState, answer worker.Answer, event *Event) {
 	if answer.SQLState == worker.Deadlock {
 		if step.Cycle = r.cycle(answer.Detail); len(step.Cycle) > 1 {
 			waitedFor(step, step.Cycle[1])
-			event.victims = append(event.victims, step.Cycle)
+			event.Deadlocks = append(event.Deadlocks, Deadlock{Cycle: step.Cycle})
 			event.Footprint = event.Footprint.Union(footprint.Wait())
 		}
 	}
@@ -195,7 +196,10 @@ func (r *Run) Broken() bool { return len(r.violations) > 0 }
 func (r *Run) Result() result.Result {
 	timeline := &result.Timeline{
 		Schedule: r.marks.String(), Seed: r.seed, Opening: r.opening, Steps: slices.Clone(r.steps),
-		Serial: r.serial(),
+		Serial: r.serial() && r.byChance == nil,
+	}
+	if r.byChance != nil {
+		timeline.Schedule = r.byChance.String()
 	}
 	for _, p := range r.workers {
 		timeline.Names = append(timeline.Names, p.name)

@@ -9,6 +9,8 @@ import (
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/pause"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
+	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -19,8 +21,7 @@ type Run struct {
 	runner *Runner
 	seed   uint64
 	try    int
-	// delayed holds the ticks at which an earlier try had the wrong deadlock victim.
-	delayed map[int]bool
+	timing *timing
 
 	workers []*workerState
 	owners  map[uint32]*workerState // by backend
@@ -32,6 +33,10 @@ type Run struct {
 	lastWait  time.Time    // when a wait was last seen to begin
 	armed     *workerState // whose statement a pause point is armed for
 	point     pause.Point
+	refused   bool         // a statement that was to be paused lacks some points
+	victim    int          // the worker that the mark being taken names as a deadlock's victim
+	timingOut *workerState // whose timeout is being waited for
+	byChance  Schedule     // the marks up to one that released two workers together
 	crashed   bool
 	spinsFrom *cut // where the workers began to repeat themselves
 
@@ -40,9 +45,18 @@ type Run struct {
 	unknown bool            // anything may need restoring
 }
 
-func newRun(ctx context.Context, runner *Runner, seed uint64, try int, delayed map[int]bool) *Run {
+// timing is what earlier tries of a schedule have shown about when things must happen.
+type timing struct {
+	// The ticks that come after the waiters have looked for a deadlock, or well before.
+	afterLook, beforeLook map[int]bool
+	hurried               Set         // the workers whose timeouts are shortened
+	inCycle               map[int]Set // by tick, the worker whose timeout ends a cycle of waits
+	accidents             int         // how often a timeout has fired by itself
+}
+
+func newRun(ctx context.Context, runner *Runner, seed uint64, try int, timing *timing) *Run {
 	return &Run{
-		ctx: ctx, runner: runner, seed: seed, try: try, delayed: delayed,
+		ctx: ctx, runner: runner, seed: seed, try: try, timing: timing,
 		owners: map[uint32]*workerState{}, written: map[uint32]bool{},
 		// A worker yields at most twice unheard: a last step, and its end when cancelled.
 		turns:  make(chan turn, 2*runner.trial.Workers),
@@ -96,6 +110,16 @@ func (r *Run) stop(ctx context.Context) error {
 	return r.runner.testbed.Terminate(ctx, pids)
 }
 
+// explain adds to an error the statement that was running, if one was.
+func (r *Run) explain(err error) error {
+	for _, p := range r.workers {
+		if err != nil && r.ctx.Err() != nil && p.state == running && p.pacer.inSQL.Load() {
+			return worker.During(err, words.SentBy(p.name, sqltext.Compact(p.step.SQL)), p.sentAt)
+		}
+	}
+	return err
+}
+
 // Try is how many times Play has started this schedule.
 func (r *Run) Try() int { return r.try }
 
@@ -125,6 +149,10 @@ type Position struct {
 	Effects int
 	// WaitsFor holds the workers whose locks it is waiting for.
 	WaitsFor Set
+	// Timed means that a lock_timeout or statement_timeout is in force.
+	Timed bool
+	// Statement is what Step can touch.
+	Statement pause.Statement
 }
 
 // Position says where a worker stands.
@@ -133,6 +161,7 @@ func (r *Run) Position(number int) Position {
 	position := Position{State: p.state, Taken: p.taken, Parked: p.attempt.parked, Effects: p.effects, WaitsFor: p.blockers}
 	if p.state != Done {
 		position.Step, position.Shape = p.step, p.statement.Shape
+		position.Statement, position.Timed = p.pausable(), p.timed()
 		position.Local = p.state == Ready && p.step.Kind == result.Statement && p.tracker.Local(p.statement)
 	}
 	return position
@@ -147,28 +176,34 @@ type Event struct {
 	// Answers holds the statements that succeeded during it.
 	Answers []Answer
 
+	// Deadlocks holds those that PostgreSQL broke during it.
+	Deadlocks []Deadlock
+	// TimedOut means that the timeout which its mark asked for has fired.
+	TimedOut bool
+
 	progress footprint.Footprint
-	victims  [][]int // the cycles that PostgreSQL broke
+	accident bool // a timeout fired that no mark asked for
 }
 
 // Answer is a statement that has succeeded.
 type Answer struct {
 	Worker    int
 	Index     int // how many steps its worker had taken before it
-	Statement *footprint.Statement
+	Statement pause.Statement
 	RowCount  int64
 
 	pid uint32
 }
 
-// Locks lists the points that could stop an answered statement part-way.
-func (r *Run) Locks(a Answer) ([]pause.Point, error) {
-	return r.runner.controller.Held(r.ctx, a.Statement, a.pid)
-}
-
 // Follow takes the steps of a schedule.
 func (r *Run) Follow(s Schedule) error {
 	for i, mark := range s {
+		if mark.Worker <= len(r.workers) && r.workers[mark.Worker-1].state == Waiting {
+			// If nobody else can move, its timeout fires.
+			if _, err := r.Choices(); err != nil {
+				return err
+			}
+		}
 		if err := r.Fits(mark); err != nil {
 			return fmt.Errorf("step %d of the schedule (%s) does not fit: %w", i+1, mark, err)
 		}
@@ -182,7 +217,7 @@ func (r *Run) Follow(s Schedule) error {
 
 // Fits says why a mark cannot be taken now, if it cannot.
 func (r *Run) Fits(m Mark) error {
-	if m.Worker > len(r.workers) {
+	if max(m.Worker, m.With, m.Victim) > len(r.workers) {
 		return fmt.Errorf("there are only %d workers; --workers sets how many", len(r.workers))
 	}
 	switch p, crashes := r.workers[m.Worker-1], m.Crash || m.Effect > 0; {
@@ -190,6 +225,10 @@ func (r *Run) Fits(m Mark) error {
 		return fmt.Errorf("%s has finished", p.name)
 	case p.state == Waiting:
 		return fmt.Errorf("%s is waiting for %s", p.name, r.workers[p.blockers.First()-1].name)
+	case r.byChance != nil:
+		return fmt.Errorf("no step can follow one that releases two workers together")
+	case m.With != 0 && (m.With == m.Worker || p.state != Ready || r.workers[m.With-1].state != Ready):
+		return fmt.Errorf("only two workers that are both between statements can be released together")
 	case crashes && !r.runner.trial.Strategy.Crash:
 		return fmt.Errorf("strategy %s has no @crash", r.runner.trial.Strategy.Name)
 	case crashes && r.crashed:

@@ -19,9 +19,6 @@ import (
 	"racedemo/internal/testbed/worker"
 )
 
-// deadlockTimeout makes PostgreSQL look for a deadlock as soon as a wait begins.
-const deadlockTimeout = time.Millisecond
-
 // tries is how often a schedule is run before PostgreSQL's own choices are accepted.
 const tries = 30
 
@@ -38,15 +35,17 @@ type Runner struct {
 	clock      bool // whether the order of timestamps matters
 
 	last *Run
-	// settled holds the starts of schedules that woke workers in the wrong order at every try, and so not by chance.
+	// settled holds the starts of schedules that went the wrong way at every try, and so not by chance.
 	settled map[string]bool
-	// pausable is the statement that the last run could not pause for lack of pause points.
-	pausable string
+	// wanted holds what the tries of one schedule could not pause, for lack of points.
+	wanted          []pauseRequest
+	deadlockTimeout time.Duration
+	stale           bool // the next run needs a new testbed
 }
 
 // Open prepares a database for the trial.
 func Open(ctx context.Context, trial testbed.Trial) (*Runner, error) {
-	r := &Runner{trial: trial, settled: map[string]bool{}}
+	r := &Runner{trial: trial, settled: map[string]bool{}, deadlockTimeout: quickDeadlocks}
 	if err := r.build(ctx); err != nil {
 		r.Close()
 		return nil, err
@@ -55,7 +54,7 @@ func Open(ctx context.Context, trial testbed.Trial) (*Runner, error) {
 }
 
 func (r *Runner) build(ctx context.Context) (err error) {
-	if r.testbed, err = testbed.Open(ctx, r.trial, deadlockTimeout); err != nil {
+	if r.testbed, err = testbed.Open(ctx, r.trial, r.deadlockTimeout); err != nil {
 		return err
 	}
 	if slots := r.testbed.Group.Slots(); slots < r.trial.Workers {
@@ -72,6 +71,10 @@ func (r *Runner) build(ctx context.Context) (err error) {
 		return err
 	}
 	r.controller, r.clock = pause.NewController(conn, r.catalog), r.catalog.ComparesTimes(r.sources())
+	return r.takeSnapshot(ctx)
+}
+
+func (r *Runner) takeSnapshot(ctx context.Context) (err error) {
 	if r.snapshot, err = r.testbed.Snapshot(ctx); err != nil {
 		return err
 	}
@@ -102,6 +105,7 @@ func (r *Runner) sources() []string {
 // Rebuild replaces the database with a new one, set up from the start.
 func (r *Runner) Rebuild(ctx context.Context) error {
 	r.Close()
+	r.stale = false
 	return r.build(ctx)
 }
 
@@ -124,15 +128,17 @@ func (r *Runner) Close() {
 //
 // PostgreSQL decides by timing which of several waiters wakes first, and which
 // worker a deadlock kills. So that one schedule has one result, the earliest
-// waiter must win and the worker that closes a cycle must lose; whenever it goes
-// otherwise, Play starts again. Drive must therefore be ready to be called again.
+// waiter must win and the worker that closes a cycle must lose, unless its mark
+// names another; whenever it goes otherwise, Play starts again. Drive must
+// therefore be ready to be called again.
 func (r *Runner) Play(ctx context.Context, seed uint64, drive func(*Run) error) (*Run, error) {
-	delayed := map[int]bool{}
+	timing := &timing{afterLook: map[int]bool{}, beforeLook: map[int]bool{}, inCycle: map[int]Set{}}
+	r.wanted = nil
 	for try := 1; ; try++ {
 		if err := r.reset(ctx, seed); err != nil {
 			return nil, err
 		}
-		r.last = newRun(ctx, r, seed, try, delayed)
+		r.last = newRun(ctx, r, seed, try, timing)
 		err := r.last.start()
 		if err == nil {
 			err = drive(r.last)
@@ -143,7 +149,7 @@ func (r *Runner) Play(ctx context.Context, seed uint64, drive func(*Run) error) 
 			err = cmp.Or(r.Rebuild(ctx), ErrRerun)
 		}
 		if !errors.Is(err, ErrRerun) {
-			return r.last, err
+			return r.last, r.last.explain(err)
 		}
 	}
 }
@@ -166,6 +172,11 @@ func (r *Runner) Replay(ctx context.Context, seed uint64, s Schedule) (*Run, err
 func (r *Runner) reset(ctx context.Context, seed uint64) error {
 	if r.last != nil {
 		if err := r.last.stop(ctx); err != nil {
+			return err
+		}
+	}
+	if r.stale {
+		if err := r.Rebuild(ctx); err != nil {
 			return err
 		}
 	}
@@ -193,20 +204,4 @@ func (r *Runner) restore(ctx context.Context) error {
 		return r.snapshot.RestoreAll(ctx)
 	}
 	return r.snapshot.Restore(ctx, slices.Sorted(maps.Keys(r.last.written)))
-}
-
-// instrument adds the pause points that a run found it needed. That takes table
-// locks, so it can only be done between runs.
-func (r *Runner) instrument(ctx context.Context) error {
-	if r.pausable == "" {
-		return nil
-	}
-	statement := r.catalog.Analyse(r.pausable)
-	if r.controller.Instrumented(statement) {
-		return nil
-	}
-	if err := r.controller.Instrument(ctx, statement); err != nil {
-		return err
-	}
-	return r.snapshot.AcceptSchema(ctx)
 }

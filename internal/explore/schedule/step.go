@@ -18,8 +18,30 @@ const maxSteps = 100_000
 
 // Take takes one mark that Fits, and returns when nothing is moving any more.
 func (r *Run) Take(m Mark) (Event, error) {
+	if m.With != 0 {
+		return r.takeTogether(m)
+	}
+	p := r.workers[m.Worker-1]
+	r.victim = m.Victim
 	event, err := r.take(m)
-	// A plain mark covers a statement's own commit, however long the statement waits.
+	if err == nil {
+		err = r.takeCommits(&event)
+	}
+	if err == nil && m.Timeout && p.state == Waiting && p.timed() {
+		if event.TimedOut, err = r.timeOut(p, &event); event.TimedOut && err == nil {
+			r.marks[p.mark].Timeout = true
+			err = r.takeCommits(&event)
+		}
+	}
+	if slices.ContainsFunc(event.Deadlocks, func(d Deadlock) bool { return d.Cycle[0] == m.Victim }) {
+		r.marks[p.mark].Victim = m.Victim
+	}
+	return event, err
+}
+
+// takeCommits sends those that are due. A plain mark covers a statement's own
+// commit, however long the statement waits.
+func (r *Run) takeCommits(event *Event) (err error) {
 	for err == nil {
 		i := slices.IndexFunc(r.workers, func(p *workerState) bool {
 			return p.whole && p.state == Ready && p.step.Kind == result.Commit
@@ -30,21 +52,16 @@ func (r *Run) Take(m Mark) (Event, error) {
 		var commit Event
 		commit, err = r.take(Mark{Worker: i + 1, Effect: r.marks[r.workers[i].mark].Effect})
 		event.Footprint, event.Woke = event.Footprint.Union(commit.Footprint), event.Woke|commit.Woke
-		event.Answers = append(event.Answers, commit.Answers...)
+		event.Answers, event.Deadlocks = append(event.Answers, commit.Answers...), append(event.Deadlocks, commit.Deadlocks...)
 	}
-	return event, err
+	return err
 }
 
 func (r *Run) take(m Mark) (Event, error) {
 	if r.tick++; r.tick > maxSteps {
 		return Event{}, worker.Unsure("one schedule went on for more than 100,000 steps")
 	}
-	if r.delayed[r.tick] {
-		// Each waiter looks for a deadlock once. Let those that are already waiting
-		// look now, while there is none, so that only this step's worker can find it.
-		margin := time.Millisecond << min(r.try-2, 5)
-		time.Sleep(time.Until(r.lastWait.Add(r.runner.testbed.Settings.DeadlockTimeout + margin)))
-	}
+	r.delay()
 	p, before := r.workers[m.Worker-1], r.waiters()
 	if err := r.send(p, m); err != nil {
 		return Event{}, err
@@ -53,7 +70,7 @@ func (r *Run) take(m Mark) (Event, error) {
 	if err := r.settle(&event, r.mayWait(p)); err != nil {
 		return event, err
 	}
-	if armed := r.armed; armed != nil && armed.state != Paused && (armed.state != Waiting || r.point.Kind != pause.Nth) {
+	if armed := r.armed; armed != nil && armed.state != Paused && (armed.state != Waiting || !r.point.Kind.Counted()) {
 		// The statement ended short of the pause point, or met another worker's lock. A point
 		// stays armed through such a wait, since it is in nobody else's way.
 		r.armed, r.marks[armed.mark].Point = nil, pause.Point{}
@@ -70,13 +87,17 @@ func (r *Run) take(m Mark) (Event, error) {
 	if due := r.commitsDue(event); len(due) == 1 {
 		due[0].fusable = r.tick
 	}
-	if r.wrongWakeOrder(p, before, event) && !r.accept() {
+	wrong := wrongWakeOrder(p, before)
+	for i := range event.Deadlocks {
+		wrong = r.wrongVictim(p, before, &event.Deadlocks[i]) || wrong
+	}
+	if wrong && r.byChance == nil && !r.accept() {
 		return event, ErrRerun
 	}
-	return event, nil
+	return event, r.accident(event)
 }
 
-// accept reports whether an wrongWakeOrder step has to stand, because it goes that way every time.
+// accept reports whether a step that went the wrong way has to stand, because it goes that way every time.
 func (r *Run) accept() bool {
 	const remembered = 10_000
 	settled, start := r.runner.settled, fmt.Sprint(r.seed, r.tick, r.marks)
@@ -103,7 +124,7 @@ func (r *Run) commitsDue(event Event) []*workerState {
 func (r *Run) send(p *workerState, m Mark) error {
 	resumes := p.state == Paused
 	// Deferred triggers run at the commit, so their points are within reach only if it is not held.
-	throughCommit := m.Point.Kind == pause.Nth && m.Point != pause.Start && p.statement.Defers()
+	throughCommit := m.Point.Kind.Counted() && m.Point != pause.Start && p.statement.Defers()
 	if m.Point.Kind != 0 {
 		if err := r.arm(p, &m); err != nil {
 			return err
@@ -113,7 +134,7 @@ func (r *Run) send(p *workerState, m Mark) error {
 		r.unpark(p)
 	}
 	r.log(p, m, resumes)
-	p.state, p.whole = running, !m.Hold
+	p.state, p.whole, p.sentAt = running, !m.Hold, time.Now()
 	p.pacer.effectsLeft.Store(int32(m.Effect))
 	if resumes {
 		r.armed = nil
@@ -125,7 +146,7 @@ func (r *Run) send(p *workerState, m Mark) error {
 	case m.Crash:
 		p.sent = footprint.Everything()
 	case p.step.Kind == result.Statement:
-		p.sent, p.timed = p.tracker.Send(p.statement), p.timed || p.statement.Timed
+		p.sent = p.tracker.Send(p.statement)
 		r.unknown = r.unknown || p.statement.Unknown
 		for _, relation := range p.statement.Written {
 			r.written[relation.OID] = true
@@ -134,25 +155,12 @@ func (r *Run) send(p *workerState, m Mark) error {
 	r.owners[p.step.PID] = p
 	p.pacer.inSQL.Store(!m.Crash)
 	next := order{worker.Order{Hold: p.statement.Holds && !p.step.InTransaction && !throughCommit}, m.Crash}
-	if m.Point.Kind == pause.Nth && p.statement.LockingQuery {
-		next.Reword = pause.WithPoints
+	next.Reword, p.waitLimit = r.rewriter(p, m.Point), 0
+	if inForce := p.timeoutsInForce(); len(inForce) > 0 {
+		p.waitLimit = inForce[0].value
 	}
 	p.pacer.orders <- next
 	return nil
-}
-
-func (r *Run) arm(p *workerState, m *Mark) error {
-	if m.Point.Kind == pause.Nth && !r.runner.controller.Instrumented(p.statement) && !r.LastTry() {
-		r.runner.pausable = p.step.Source
-		return ErrRerun
-	}
-	armed, err := r.runner.controller.Arm(r.ctx, m.Point, p.statement, p.step.PID)
-	if m.Hold = true; armed {
-		r.armed, r.point = p, m.Point
-	} else {
-		m.Point = pause.Point{}
-	}
-	return err
 }
 
 // mayWait guesses whether p's step will meet a lock. A wrong guess costs only time.
@@ -172,6 +180,7 @@ func (r *Run) absorb(t turn, event *Event) error {
 	if t.err != nil && !crashed {
 		return t.err
 	}
+	event.accident = event.accident || r.firedByItself(p, t.answer)
 	if p.state != running {
 		event.Woke |= Only(p.number)
 	}
@@ -197,7 +206,7 @@ func (r *Run) account(p *workerState, t turn, event *Event) {
 	failed := t.answer == nil || t.answer.SQLState != ""
 	ended := t.next == nil || !t.next.InTransaction
 	if !failed && p.step.Kind == result.Statement {
-		event.Answers = append(event.Answers, Answer{p.number, p.taken - 1, p.statement, t.answer.RowCount, p.step.PID})
+		event.Answers = append(event.Answers, Answer{p.number, p.taken - 1, p.pausable(), t.answer.RowCount, p.step.PID})
 		if changedRows(p.statement, *t.answer) {
 			p.tracker.Wrote(p.statement)
 			p.wrote = append(p.wrote, p.statement.Written...)
@@ -214,7 +223,7 @@ func (r *Run) account(p *workerState, t turn, event *Event) {
 	}
 	if ended {
 		p.tracker.End()
-		p.wrote = nil
+		p.wrote, p.timeouts = nil, slices.DeleteFunc(p.timeouts, func(t *timeout) bool { return t.local })
 	}
 	event.Footprint = event.Footprint.Union(touched)
 	if p.attempt.add(p, t, touched, released) {
@@ -245,17 +254,8 @@ func (r *Run) waiters() []waiter {
 	return waiters
 }
 
-// wrongWakeOrder reports whether timing decided the step otherwise than Play promises.
-func (r *Run) wrongWakeOrder(stepper *workerState, before []waiter, event Event) bool {
-	for _, cycle := range event.victims {
-		// The cycle was closed by the stepper, or else by someone that it woke.
-		closed := cycle[0] == stepper.number || !slices.Contains(cycle, stepper.number) &&
-			slices.ContainsFunc(before, func(w waiter) bool { return w.number == cycle[0] && w.blockers.Has(stepper.number) })
-		if !closed {
-			r.delayed[r.tick] = true
-			return true
-		}
-	}
+// wrongWakeOrder reports whether a waiter was overtaken by one that began to wait later.
+func wrongWakeOrder(stepper *workerState, before []waiter) bool {
 	for _, early := range before {
 		for _, late := range before {
 			overtaken := early.workerState.blockers.Has(late.number) && !early.blockers.Has(late.number)

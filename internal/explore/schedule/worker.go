@@ -44,8 +44,10 @@ type workerState struct {
 	fusable   int                   // the tick after which its commit could still join its statement
 	effects   int                   // how many followed its latest step
 	wrote     []*footprint.Relation // in its open transaction
-	timed     bool                  // it has set a timeout
-	cursors   map[string]string     // the source of each cursor that it has declared
+	sentAt    time.Time
+	timeouts  []*timeout        // in the order set
+	waitLimit time.Duration     // the shortest of them during its latest step, or 0
+	cursors   map[string]string // the source of each cursor that it has declared
 
 	blockers Set
 	since    int // the tick at which it began to wait

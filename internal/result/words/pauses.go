@@ -20,6 +20,20 @@ func InFunction(function, statement string) string {
 	return fmt.Sprintf("in %s(), before %s", function, statement)
 }
 
+// InBlock is the point before one of a DO block's statements.
+func InBlock(statement string) string { return "in its DO block, before " + statement }
+
+// BeforeCall is the point before a call on a sequence or an advisory lock.
+func BeforeCall(function string) string { return "before it calls " + function + "()" }
+
+// BeforeEntries is the point between an upsert's search for a conflict and its index entries.
+func BeforeEntries(table string) string { return "before it adds its row to the indexes of " + table }
+
+// BeforeCheck is the point between a row's entry in an exclusion constraint's index and its check.
+func BeforeCheck(constraint string) string {
+	return "after adding its row to " + constraint + ", before checking for conflicts"
+}
+
 // AtRowLock is the point at which a row is locked.
 func AtRowLock(row int64, table string) string {
 	return fmt.Sprintf("as it locks row %d of %s", row, table)

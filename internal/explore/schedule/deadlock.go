@@ -1,0 +1,83 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+)
+
+// Each waiter looks for a deadlock once, deadlock_timeout after it began to wait,
+// and the one that finds it is the victim. So timing chooses the victim: the worker
+// that closes the cycle if the others have looked already, and else the first to look.
+const (
+	// quickDeadlocks makes PostgreSQL look as soon as a wait begins.
+	quickDeadlocks = time.Millisecond
+	// slowDeadlocks leaves time for a cycle to close before an earlier waiter looks.
+	slowDeadlocks = 200 * time.Millisecond
+	// victimTries is how often a schedule is run for the victim that it names.
+	victimTries = 8
+)
+
+// Deadlock is a cycle of waits that PostgreSQL broke.
+type Deadlock struct {
+	// Cycle starts with the victim.
+	Cycle []int
+	// Earlier holds the members that were waiting before the cycle closed. Any of them could be the victim.
+	Earlier Set
+}
+
+// delay waits before a step for as long as earlier tries have shown it must, so
+// that the right worker finds a deadlock.
+func (r *Run) delay() {
+	timeout := r.runner.testbed.Settings.DeadlockTimeout
+	switch {
+	case r.timing.afterLook[r.tick]:
+		margin := time.Millisecond << min(max(r.try-2, 0), 5)
+		time.Sleep(time.Until(r.lastWait.Add(timeout + margin)))
+	case r.timing.beforeLook[r.tick]:
+		time.Sleep(time.Until(r.lastWait.Add(timeout / 4)))
+	}
+}
+
+// wrongVictim reports whether a deadlock ended otherwise than the schedule says,
+// and changes the timing for the next try.
+func (r *Run) wrongVictim(stepper *workerState, before []waiter, d *Deadlock) bool {
+	closer := 0
+	for _, w := range before {
+		switch {
+		case !slices.Contains(d.Cycle, w.number) || w.workerState == stepper:
+		case slices.Contains(d.Cycle, stepper.number) || !w.blockers.Has(stepper.number):
+			d.Earlier |= Only(w.number)
+		case w.number == d.Cycle[0]: // the step woke it
+			closer = w.number
+		}
+	}
+	if r.timesOutFirst(d.Cycle) {
+		return true
+	}
+	if !d.Earlier.Has(r.victim) || r.try > victimTries {
+		closed := d.Cycle[0] == stepper.number || d.Cycle[0] == closer
+		r.timing.afterLook[r.tick] = r.timing.afterLook[r.tick] || !closed
+		return !closed
+	}
+	if d.Cycle[0] == r.victim {
+		return false
+	}
+	// Those that waited before the victim must have looked when it starts to wait,
+	// and those that wait after it must look well after it does.
+	since := r.workers[r.victim-1].since
+	r.timing.afterLook[since], r.timing.beforeLook[since+1] = true, true
+	if r.try < victimTries/2 {
+		r.runner.slowDown(slowDeadlocks)
+	} else {
+		r.runner.slowDown(r.runner.trial.Server.DeadlockTimeout(0))
+	}
+	return true
+}
+
+// slowDown has the next run use at least this deadlock_timeout. A program's
+// connections cannot be given another, so that takes a new testbed.
+func (r *Runner) slowDown(timeout time.Duration) {
+	if r.trial.Server.DeadlockTimeout(timeout) > r.testbed.Settings.DeadlockTimeout {
+		r.deadlockTimeout, r.stale = timeout, true
+	}
+}
