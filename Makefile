@@ -5,7 +5,8 @@ PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
 POSTGRES_VERSIONS := 13 18
 # The race detector needs a C compiler. Without one the tests still run.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-TEST := go test $(RACE) -p 2 -timeout 30m
+# The race detector would otherwise sleep for a second at each exit, and it makes garbage collection dear.
+TEST := GORACE=atexit_sleep_ms=0 GOGC=400 go test $(RACE) -p 2 -timeout 30m
 
 .PHONY: help run build install test test-browser test-php test-apps test-versions lint bench dist
 

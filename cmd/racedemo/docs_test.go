@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -18,6 +19,7 @@ var (
 	// needsMore matches a command that wants a name filled in, a server, a program or a
 	// terminal, or that would empty the developer's cache.
 	needsMore = regexp.MustCompile(` [A-Z]{3,}|\.\.\.|--dsn| -- |^racedemo (play|psql|cache clear)`)
+	usesFiles = regexp.MustCompile(`[./>]|workshop|new`)
 	measured  = regexp.MustCompile(`\d+(\.\d+)?( m?s\b)?|─+`)
 )
 
@@ -76,6 +78,17 @@ func follow(t *testing.T, dir, line string) string {
 	} else if strings.HasPrefix(line, "racedemo bench") {
 		line += " --duration 20ms"
 	}
+	if usesFiles.MatchString(line) {
+		return execute(t, dir, line)
+	}
+	once, _ := executed.LoadOrStore(line, sync.OnceValue(func() string { return execute(t, dir, line) }))
+	return once.(func() string)()
+}
+
+// executed holds the output of the commands that need no files. Several pages show the same ones.
+var executed sync.Map
+
+func execute(t *testing.T, dir, line string) string {
 	command := exec.CommandContext(t.Context(), "sh", "-c", line)
 	command.Dir, command.Env = dir, append(os.Environ(), "RACEDEMO_DSN=", "GORACE=atexit_sleep_ms=0")
 	printed, err := command.CombinedOutput()

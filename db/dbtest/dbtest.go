@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"go.uber.org/goleak"
 
 	"racedemo/db"
 )
@@ -24,7 +25,8 @@ var shared struct {
 	err    error
 }
 
-// Main is the body of TestMain: it runs the tests, closes the server and exits.
+// Main is the body of TestMain: it runs the tests, closes the server, fails if
+// a goroutine is left, and exits.
 func Main(m *testing.M) { os.Exit(Run(m)) }
 
 // Run is Main without the exit, for a TestMain that has more to do.
@@ -36,7 +38,14 @@ func Run(m interface{ Run() int }) int {
 			return 1
 		}
 	}
-	return code
+	if code != 0 {
+		return code // a failed test may have left anything behind
+	}
+	if err := goleak.Find(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
 }
 
 // Server returns the shared server, starting it on first use.

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -42,6 +43,9 @@ func mustParse(t testing.TB, source string) *File {
 }
 
 func treeDiff(want, got *File) string {
+	if reflect.DeepEqual(want, got) {
+		return "" // at a fraction of the cost
+	}
 	return cmp.Diff(want, got, cmp.AllowUnexported(Statement{}), cmp.Transformer("source", func(e *expr.Expr) string {
 		if e == nil {
 			return ""
@@ -52,7 +56,8 @@ func treeDiff(want, got *File) string {
 
 func TestCasesReadTheSameHoweverSaved(t *testing.T) {
 	replace := func(pattern, with string) func(string) string {
-		return func(s string) string { return regexp.MustCompile(pattern).ReplaceAllString(s, with) }
+		compiled := regexp.MustCompile(pattern)
+		return func(s string) string { return compiled.ReplaceAllString(s, with) }
 	}
 	utf16 := func(order unicode.Endianness) func(string) string {
 		return func(s string) string {
