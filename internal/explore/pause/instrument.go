@@ -55,7 +55,8 @@ func objects(s Statement) []uint32 {
 
 // Refused reports whether s lacks some points, because the server would not let them be added.
 func (c *Controller) Refused(s Statement) bool {
-	return slices.ContainsFunc(objects(s), func(oid uint32) bool { return c.refused[oid] })
+	return slices.ContainsFunc(s.called(), func(f *footprint.Function) bool { return c.refused[f.OID] }) ||
+		!s.Unknown && slices.ContainsFunc(s.Written, func(r *footprint.Relation) bool { return c.refused[r.OID] })
 }
 
 // Instrument gives s its points of a counted kind. No worker may be at work.

@@ -1,0 +1,90 @@
+package pause
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"racedemo/internal/explore/footprint"
+	"racedemo/internal/syntax/sqltext"
+)
+
+// called lists the functions that s is likely to run. One that cannot be analysed
+// counts as running them all, which would blame it for what it never calls.
+func (s Statement) called() []*footprint.Function {
+	tokens := sqltext.Tokens(s.SQL)
+	if !s.Unknown || sqltext.Classify(tokens) == sqltext.Write {
+		return s.Functions
+	}
+	if block, ok := doBlock(tokens); ok {
+		tokens = sqltext.Tokens(block.Value())
+	} else if sqltext.Classify(tokens) == sqltext.DDL {
+		return nil
+	}
+	var called []*footprint.Function
+	for i := 0; i < len(tokens); i++ {
+		for _, function := range s.Functions {
+			if function.Name == tokens[i].Value() && !slices.Contains(called, function) {
+				called, tokens = append(called, function), append(tokens, sqltext.Tokens(function.Body)...)
+			}
+		}
+	}
+	return called
+}
+
+// Foreign reports whether s runs code in a procedural language that can be given no points.
+func (s Statement) Foreign() bool {
+	tokens := sqltext.Tokens(s.SQL)
+	if _, plpgsql := doBlock(tokens); sqltext.Classify(tokens) == sqltext.Do && !plpgsql {
+		return true
+	}
+	return slices.ContainsFunc(s.called(), func(f *footprint.Function) bool {
+		return !slices.Contains([]string{"sql", "plpgsql", "c", "internal"}, f.Language)
+	})
+}
+
+// DefinesUnlocked reports whether s may change the system catalogs before it has
+// asked for any lock. No point can go inside such a change.
+func (s Statement) DefinesUnlocked() bool {
+	narrowed := *s.Statement
+	narrowed.Functions = s.called()
+	for _, part := range (Statement{&narrowed, s.SQL}).parts() {
+		if sqltext.Has(part, "execute") {
+			for _, token := range slices.Clone(part) {
+				if token.Kind == sqltext.String {
+					part = append(part, sqltext.Tokens(token.Value())...)
+				}
+			}
+		}
+		for i, token := range part {
+			advisory, isAdvisory := sqltext.AdvisoryFunction(token.Value())
+			if token.Is("lock") || locksRows(part, i) || isAdvisory && !advisory.Unlocks && !advisory.Shared {
+				return false
+			}
+			if token.Is("create", "alter", "drop", "grant", "revoke") || token.Is("comment") && sqltext.At(part, i+1).Is("on") {
+				return s.Unknown
+			}
+		}
+	}
+	return false
+}
+
+// ConcurrentlyMeets reports whether s is DDL that commits as it goes, as CREATE INDEX
+// CONCURRENTLY does, and other is DDL on the same table. No lock of s can be held still.
+func (s Statement) ConcurrentlyMeets(other Statement) bool {
+	own, others := sqltext.Tokens(s.SQL), sqltext.Tokens(other.SQL)
+	if sqltext.Classify(own) != sqltext.DDL || !sqltext.Has(own, "concurrently") || sqltext.Has(own, "refresh") || sqltext.Classify(others) != sqltext.DDL {
+		return false
+	}
+	return slices.ContainsFunc(s.Written, func(table *footprint.Relation) bool {
+		names := func(token sqltext.Token) bool { return token.Value() == table.Name }
+		return slices.ContainsFunc(own, names) && slices.ContainsFunc(others, names)
+	})
+}
+
+// WaitsForTransaction reports whether the backend pid waits for another's
+// uncommitted row, as opposed to a lock on a table, an object or an advisory key.
+func (c *Controller) WaitsForTransaction(ctx context.Context, pid uint32) (bool, error) {
+	rows, err := c.query(ctx, fmt.Sprintf("SELECT FROM pg_locks WHERE pid = %d AND NOT granted AND locktype = 'transactionid'", pid))
+	return len(rows) > 0, err
+}
