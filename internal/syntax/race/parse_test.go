@@ -2,10 +2,11 @@ package race
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,15 +44,19 @@ func mustParse(t testing.TB, source string) *File {
 }
 
 func treeDiff(want, got *File) string {
-	if reflect.DeepEqual(want, got) {
-		return "" // at a fraction of the cost
-	}
-	return cmp.Diff(want, got, cmp.AllowUnexported(Statement{}), cmp.Transformer("source", func(e *expr.Expr) string {
+	source := cmp.Transformer("source", func(e *expr.Expr) string {
 		if e == nil {
 			return ""
 		}
 		return e.String()
-	}))
+	})
+	return cmp.Diff(want, got, cmp.AllowUnexported(Statement{}), source, cmp.Comparer(slices.Equal[[]Part]),
+		byIndex[*Strategy](), byIndex[*Session](), byIndex[Command](), byIndex[*Statement]())
+}
+
+// byIndex spares cmp from aligning two slices, which doubles its work at each level of a tree.
+func byIndex[T any]() cmp.Option {
+	return cmp.Transformer("index", func(list []T) map[int]T { return maps.Collect(slices.All(list)) })
 }
 
 func TestCasesReadTheSameHoweverSaved(t *testing.T) {
