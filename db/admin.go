@@ -1,6 +1,7 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -112,6 +113,8 @@ func (a *admin) exec(ctx context.Context, sql string) ([][]string, error) {
 	}
 }
 
+func (a *admin) databaseName(n int) string { return seal(fmt.Sprintf("%s_%d", a.run, n)) }
+
 func (a *admin) create(ctx context.Context) (string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -119,7 +122,7 @@ func (a *admin) create(ctx context.Context) (string, error) {
 		return "", errClosed
 	}
 	a.count++
-	name := seal(fmt.Sprintf("%s_%d", a.run, a.count))
+	name := a.databaseName(a.count)
 	a.created[name] = true // first, since a statement that seems to fail may have worked
 	sql := "CREATE DATABASE " + name + " TEMPLATE template0 ENCODING 'UTF8'"
 	_, err := a.exec(ctx, sql)
@@ -132,6 +135,7 @@ func (a *admin) create(ctx context.Context) (string, error) {
 func (a *admin) drop(ctx context.Context, name string) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.clearPrepared(ctx, name)
 	sql := "DROP DATABASE IF EXISTS " + name
 	_, err := a.exec(ctx, sql+" WITH (FORCE)")
 	if sqlstate(err) == "42501" {
@@ -161,10 +165,16 @@ func (a *admin) dropAll() error {
 		}
 		failure = err
 		if _, refused := errors.AsType[*pgconn.PgError](err); !refused {
-			break // the server is out of reach, and would be for each of the rest
+			return failure // the server is out of reach, and would be for each of the rest
 		}
 	}
-	return failure
+	var suffixes []string
+	for n := 1; n <= a.count; n++ {
+		suffixes = append(suffixes, roleSuffix(a.databaseName(n)))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), dropTimeout)
+	defer cancel()
+	return cmp.Or(failure, a.dropRoles(ctx, func(role string, _ []string) bool { return slices.Contains(suffixes, sealedRole.FindString(role)) }))
 }
 
 // sweep drops this role's scratch databases whose run is dead and which nobody is using.
@@ -183,6 +193,7 @@ func (a *admin) sweep(ctx context.Context) {
 			OR a.application_name = substring(d.datname FROM '^racedemo_[^_]+'))`)
 	for _, row := range rows {
 		if sealed(row[0]) {
+			a.clearPrepared(ctx, row[0])
 			_, _ = a.exec(ctx, "DROP DATABASE IF EXISTS "+row[0])
 		}
 	}

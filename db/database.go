@@ -19,6 +19,10 @@ type Database struct {
 	uses    int
 	idle    *idle
 	release sync.Once
+
+	// The server's mu guards these.
+	roles         []string
+	computedRoles bool
 }
 
 // Settings are what differs between connections.
@@ -109,10 +113,15 @@ func (d *Database) PsqlCommand() string {
 // The caller has closed, recycled or abandoned its connections.
 func (d *Database) Release() {
 	d.release.Do(func() {
+		if d.dropWithRoles() {
+			return
+		}
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		// Whatever survives this is ended before reuse, or by Close.
-		_, _ = d.inspect(ctx, terminateSQL)
+		if prepared, _ := d.inspect(ctx, terminateSQL+"; SELECT gid FROM pg_prepared_xacts WHERE database = current_database()"); prepared != "" {
+			_, _ = d.RollBackPrepared(ctx)
+		}
 		d.server.mu.Lock()
 		defer d.server.mu.Unlock()
 		d.server.released = append(d.server.released, d)

@@ -38,6 +38,7 @@ func openDSN(ctx context.Context, o Options) (*Server, error) {
 		return nil, s.Explain(err)
 	}
 	s.admin.sweep(ctx)
+	_ = s.admin.dropRoles(ctx, orphaned) // some may be another role's to drop
 	return s, nil
 }
 

@@ -106,8 +106,10 @@ func (p *private) start(ctx context.Context, o Options, account account) (config
 }
 
 func serverSettings(connections int) []string {
+	connections = min(max(connections+spareConnections, minConnections), maxConnections)
 	return []string{
-		fmt.Sprint("max_connections=", min(max(connections+spareConnections, minConnections), maxConnections)),
+		fmt.Sprint("max_connections=", connections),
+		fmt.Sprint("max_prepared_transactions=", connections),
 		"superuser_reserved_connections=0",
 		"shared_buffers=32MB",
 		"max_locks_per_transaction=128", // a schema dump loaded in one transaction

@@ -32,7 +32,8 @@ type Server struct {
 	mu          sync.Mutex
 	closed      bool
 	released    []*Database
-	fingerprint string // of an empty database; "" until one has been created
+	roleKeeper  *Database // the one whose roles keep their names
+	fingerprint string    // of an empty database; "" until one has been created
 
 	closeOnce sync.Once
 	closeErr  error
@@ -80,7 +81,7 @@ func (s *Server) Close() error {
 		}
 		defer s.admin.close()
 		if err := s.admin.dropAll(); err != nil {
-			s.closeErr = fmt.Errorf("cannot drop the scratch databases: %w\nthe next run on this server drops them", s.Explain(err))
+			s.closeErr = fmt.Errorf("cannot drop the scratch databases or their roles: %w\nthe next run on this server drops them", s.Explain(err))
 		}
 	})
 	return s.closeErr

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -32,6 +33,11 @@ func (s *Testbed) setUp(ctx context.Context) error {
 	}
 	if s.Conn.TxStatus() != 'I' {
 		return began.Errorf("@setup ends with this transaction still open")
+	}
+	if s.scope.Start(); s.scope.Prepares() {
+		if left, err := s.Database.RollBackPrepared(ctx); err != nil || left > 0 {
+			return cmp.Or(err, began.Errorf("@setup ends with a transaction still prepared"))
+		}
 	}
 	// The rules must see the database as the workers do, whatever the setup has set.
 	return s.Exec(ctx, "DISCARD ALL")

@@ -16,6 +16,7 @@ import (
 	"racedemo/internal/syntax/expr"
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/syntax/sqltext"
+	"racedemo/internal/testbed/confine"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -54,6 +55,7 @@ type Testbed struct {
 	// one, as when a session or function sets a custom setting.
 	SingleUse bool
 
+	scope      *confine.Scope
 	rules      *rules
 	code       []string // the SQL of the sessions, functions and views
 	configured bool     // the role or database has settings of its own
@@ -66,7 +68,7 @@ func Open(ctx context.Context, trial Trial, deadlockTimeout time.Duration) (*Tes
 	if err != nil {
 		return nil, err
 	}
-	s := &Testbed{Trial: trial, Database: database, Settings: db.Settings{
+	s := &Testbed{Trial: trial, Database: database, scope: confine.New(database), Settings: db.Settings{
 		Isolation:       trial.Isolation.SQL(),
 		DeadlockTimeout: trial.Server.DeadlockTimeout(deadlockTimeout),
 	}}
@@ -81,6 +83,7 @@ func (s *Testbed) open(ctx context.Context) (err error) {
 	if s.Conn, err = s.Database.Connect(ctx, db.Settings{}); err != nil {
 		return err
 	}
+	s.claimRoles()
 	if s.Prepare != nil {
 		if err := s.Prepare(ctx, s); err != nil {
 			return err
@@ -152,9 +155,15 @@ func (s *Testbed) Close() {
 	s.Database.Release()
 }
 
+// inline is what to send for a statement of the setup or a rule.
 func (s *Testbed) inline(statement *race.Statement) (string, error) {
-	return statement.Inline(func(name string) (expr.Value, bool) {
+	sql, err := statement.Inline(func(name string) (expr.Value, bool) {
 		value, ok := s.Values()[name]
 		return value, ok
 	})
+	sql, refused := s.scope.Confine(sql)
+	if refused && statement.Included && statement.CopyData == nil {
+		return "", err // it is about the server that the dump came from
+	}
+	return sql, err
 }

@@ -25,9 +25,11 @@ type Run struct {
 
 	workers []*workerState
 	owners  map[uint32]*workerState // by backend
-	turns   chan turn
-	cancel  context.CancelFunc
-	group   sync.WaitGroup
+	// preparers have sent PREPARE TRANSACTION. PostgreSQL gives 0 as the backend of such a transaction.
+	preparers Set
+	turns     chan turn
+	cancel    context.CancelFunc
+	group     sync.WaitGroup
 
 	tick      int          // how many steps have been taken
 	lastWait  time.Time    // when a wait was last seen to begin

@@ -182,6 +182,9 @@ func (r *Runner) reset(ctx context.Context, seed uint64) error {
 	}
 	// This comes first because it drops the workers' temporary tables and their locks.
 	err := r.testbed.Group.Reset(ctx, seed)
+	if err == nil && r.last != nil {
+		err = r.testbed.Undo(ctx)
+	}
 	if err == nil {
 		err = r.restore(ctx)
 	}

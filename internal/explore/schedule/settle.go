@@ -87,7 +87,7 @@ func (r *Run) ask(busy []*workerState) (testbed.Waits, error) {
 		pids[i] = p.step.PID
 	}
 	return r.runner.testbed.Waits(r.ctx, pids, func(blocker uint32) bool {
-		return r.owners[blocker] != nil || r.armed != nil && blocker == r.runner.testbed.Conn.PID()
+		return r.owners[blocker] != nil || blocker == 0 && r.preparers != 0 || r.armed != nil && blocker == r.runner.testbed.Conn.PID()
 	})
 }
 
@@ -98,6 +98,8 @@ func (r *Run) noteWaits(busy []*workerState, current testbed.Waits, event *Event
 			switch owner := r.owners[blocker]; {
 			case owner != nil:
 				blockers |= Only(owner.number)
+			case blocker == 0:
+				blockers |= r.preparers
 			case p == r.armed:
 				state = Paused
 			default: // the pause point stands for a lock that the paused worker is first in line for

@@ -10,6 +10,7 @@ import (
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/pause"
 	"racedemo/internal/result"
+	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -148,6 +149,9 @@ func (r *Run) send(p *workerState, m Mark) error {
 	case p.step.Kind == result.Statement:
 		p.sent = p.tracker.Send(p.statement)
 		r.unknown = r.unknown || p.statement.Unknown
+		if p.statement.Unknown && p.step.InTransaction && sqltext.Classify(sqltext.Tokens(p.step.SQL)) == sqltext.TwoPhase {
+			r.preparers |= Only(p.number)
+		}
 		for _, relation := range p.statement.Written {
 			r.written[relation.OID] = true
 		}

@@ -44,10 +44,13 @@ type ticket struct {
 func openPool(ctx context.Context, trial testbed.Trial, options Options) (_ *pool, err error) {
 	began := time.Now()
 	runner := options.Runner
-	if runner != nil {
+	if runner != nil || trial.CreatesRoles() {
 		options.Databases = 1
-	} else if runner, err = schedule.Open(ctx, trial); err != nil {
-		return nil, err
+	}
+	if runner == nil {
+		if runner, err = schedule.Open(ctx, trial); err != nil {
+			return nil, err
+		}
 	}
 	l := &pool{trial: trial, options: options, queue: make(chan *ticket, window), open: 1}
 	l.cost = 3 * time.Since(began)

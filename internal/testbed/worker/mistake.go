@@ -27,6 +27,9 @@ func IsMistake(sqlState string) bool {
 		slices.Contains(misuses, sqlState)
 }
 
+// UsesForeignTable reports whether a statement failed because racedemo disconnects foreign tables.
+func UsesForeignTable(err *pgconn.PgError) bool { return err.Routine == "GetFdwRoutineByServerId" }
+
 // Explain words an SQL error for someone who has to mend the SQL.
 func Explain(err *pgconn.PgError) error { return explained{err} }
 
@@ -36,5 +39,9 @@ func (e explained) Unwrap() error { return e.cause }
 
 func (e explained) Error() string {
 	lines := []string{fmt.Sprintf("%s (SQLSTATE %s)", e.cause.Message, e.cause.Code), e.cause.Detail, e.cause.Hint}
+	if UsesForeignTable(e.cause) {
+		lines[0] = "racedemo refuses foreign tables, because they reach outside the scratch database"
+		lines[2] = "replace this one with an ordinary table under @setup"
+	}
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 }

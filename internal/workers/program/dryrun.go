@@ -92,8 +92,11 @@ func (g *group) problem(w *workerRun, violation *result.Violation, connected boo
 
 // restore puts the starting state back after a dry run.
 func (g *group) restore(ctx context.Context, saved *snapshot.Snapshot) error {
-	err := saved.RestoreAll(ctx)
-	if errors.Is(err, snapshot.ErrSchemaChanged) {
+	err := g.testbed.Undo(ctx)
+	if err == nil {
+		err = saved.RestoreAll(ctx)
+	}
+	if errors.Is(err, snapshot.ErrSchemaChanged) || errors.Is(err, worker.ErrRestart) {
 		g.irreversible, err = true, ErrRestartTrial
 	}
 	return err

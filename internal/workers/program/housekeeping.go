@@ -115,19 +115,6 @@ func createsTemp(statement tokens) bool {
 	return sqltext.At(statement, 0).Is("create") && sqltext.At(statement, 1).Is("temp", "temporary") && !sqltext.Has(statement, "drop")
 }
 
-// confine turns SQL that reaches beyond the scratch database into an error: a
-// migration tool may drop and create its database by a name of its own.
-func confine(sql, scratch string) string {
-	for _, statement := range sqltext.Statements(sql) {
-		if len(statement) > 2 && statement[0].Is("create", "alter", "drop") && statement[1].Is("database", "system") &&
-			(!statement[0].Is("alter") || statement[2].Value() != scratch) {
-			return "DO $$BEGIN RAISE insufficient_privilege USING MESSAGE = 'racedemo refuses " + strings.ToUpper(statement[0].Text+" "+statement[1].Text) +
-				": a program may use only the scratch database that it is given'; END$$"
-		}
-	}
-	return sql
-}
-
 func isName(token sqltext.Token) bool {
 	return token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName
 }

@@ -157,7 +157,7 @@ func (p *Program) listen(s *testbed.Testbed, rewrite func(string) string, serve 
 		if rewrite != nil {
 			sql = rewrite(sql)
 		}
-		return confine(sql, s.Database.Name())
+		return s.Confine(sql)
 	}
 	return proxy.Listen(proxy.Options{Password: p.password, Config: s.Database.Config(s.Settings), Rewrite: confined, Serve: serve, Fault: p.fail})
 }

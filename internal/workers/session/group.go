@@ -19,6 +19,7 @@ import (
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed"
+	"racedemo/internal/testbed/confine"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -38,14 +39,15 @@ type Group struct {
 	options  Options
 	conns    []*conn // nil where a connection has been dropped
 	bindable map[*race.Statement]bool
+	confined map[*race.Statement]bool // it may reach outside the database
 }
 
 // Open connects the slots.
 func Open(ctx context.Context, options Options) (*Group, error) {
-	g := &Group{options: options, bindable: map[*race.Statement]bool{}}
+	g := &Group{options: options, bindable: map[*race.Statement]bool{}, confined: map[*race.Statement]bool{}}
 	for _, session := range options.Sessions {
 		for _, statement := range statements(session) {
-			g.bindable[statement] = takesParameters(statement)
+			g.bindable[statement], g.confined[statement] = takesParameters(statement), confine.Concerns(statement.SQL)
 		}
 	}
 	var mutex sync.Mutex

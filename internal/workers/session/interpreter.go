@@ -166,6 +166,9 @@ func (i *interpreter) statement(s *race.Statement) error {
 	if !bound {
 		q = query{sql: sql, key: sql}
 	}
+	if i.group.confined[s] {
+		q.sql = i.group.options.Testbed.Confine(q.sql)
+	}
 	if !i.conn.inTransaction() {
 		i.began = s.Pos
 	}
@@ -229,7 +232,7 @@ func (i *interpreter) handle(s *race.Statement, r reply) error {
 	case slices.Contains(i.session.Catch, code):
 		i.pacer.Note(result.Catch, words.Catches(code))
 		return nil
-	case worker.IsMistake(code) && !i.group.reshapes(r.err):
+	case worker.IsMistake(code) && !i.group.reshapes(r.err), worker.UsesForeignTable(r.err):
 		return s.Errorf("%w%s", worker.Explain(r.err), hint(s, r.SQLState))
 	case db.IsFault(r.err):
 		return r.err
