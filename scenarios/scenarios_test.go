@@ -12,8 +12,8 @@ import (
 
 	"racedemo/db/dbtest"
 	"racedemo/internal/engine"
-	"racedemo/internal/syntax/race"
 	"racedemo/internal/result"
+	"racedemo/internal/syntax/race"
 	"racedemo/scenarios"
 )
 

@@ -14,7 +14,7 @@ import (
 var update = flag.Bool("update", false, "rewrite the expected output in the scripts")
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"racedemo": main})
+	testscript.Main(m, map[string]func(){"racedemo": main, "sql": sqlClient})
 }
 
 func TestScripts(t *testing.T) {

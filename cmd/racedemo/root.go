@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"runtime/debug"
 	"slices"
 
@@ -36,7 +37,13 @@ func rootCommand(t *terminal) (*cobra.Command, error) {
 fix works. It starts a private server and removes it afterwards.`,
 		Example: `  racedemo oversell --workers 50  watch naive code oversell while fixes hold
   racedemo check oversell         try every order of the statements
-  racedemo new bug.sql            start on a race of your own`,
+  racedemo new bug.sql            start on a race of your own
+  racedemo workshop               learn by mending broken code`,
+		Args: unknownWord,
+		RunE: func(root *cobra.Command, _ []string) error {
+			_, err := io.WriteString(t.out, overview(root))
+			return err
+		},
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -44,6 +51,9 @@ fix works. It starts a private server and removes it afterwards.`,
 	root.SetOut(t.out)
 	root.SetErr(t.err)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		if wrong := unknownWord(root, root.Flags().Args()); command == root && wrong != nil {
+			return wrong // its flags are another command's
+		}
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && command.Flags().Lookup("set") != nil && command.GroupID != groupScenario && unknown.GetSpecifiedShortnames() == "" {
 			err = fmt.Errorf("%w\na param is changed with --set %s=VALUE", err, unknown.GetSpecifiedName())
 		}
@@ -60,8 +70,8 @@ fix works. It starts a private server and removes it afterwards.`,
 	add(groupFix, "One strategy of oversell:", fixCommands(t, catalogue)...)
 	add(groupEngineer, "Any race, built in or your own:",
 		listCommand(t, catalogue), showCommand(t), newCommand(t), runCommand(t), checkCommand(t), replayCommand(t), benchCommand(t))
-	add(groupTeach, "Teaching:", slices.Concat(liveCommands(t), workshopCommands(t))...)
-	root.AddCommand(cacheCommand(t))
+	add(groupTeach, "Teaching:", append(liveCommands(t), workshopCommand(t))...)
+	root.AddCommand(slices.Concat([]*cobra.Command{cacheCommand(t)}, workshopShortcuts(t), helpTopics())...)
 	return root, nil
 }
 

@@ -6,125 +6,123 @@
 package workshop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"racedemo/db"
 	"racedemo/internal/engine"
 	"racedemo/internal/result"
-	"racedemo/internal/syntax/race"
 	"racedemo/internal/testbed/worker"
+	"racedemo/internal/workers/program"
 	"racedemo/scenarios/exercises"
 )
 
 const errEnough = worker.Unsure("the budget of schedules is spent")
 
-// Connections is the most that grading uses at once: four lanes, each with four
-// workers and one connection to watch them.
+// Connections is the most that grading uses at once: four databases, each with
+// four workers and one connection to watch them.
 const Connections = 4 * (4 + 1)
 
-// Outcome is how an answer did.
-type Outcome string
+// programShare divides a size's budget for a program, whose schedules each start a process for every worker.
+const programShare = 10
 
-// The outcomes.
-const (
-	Pass         Outcome = "pass"
-	Fail         Outcome = "fail"
-	Inconclusive Outcome = "inconclusive"
-	Mistake      Outcome = "error" // the file could not be graded
-)
+// failure is a reason to fail an answer. Its first line says what is wrong, and the rest what to do.
+type failure string
+
+func (f failure) Error() string { return string(f) }
+
+func failf(format string, args ...any) error { return failure(fmt.Sprintf(format, args...)) }
 
 // Grade is what came of one file.
 type Grade struct {
-	File     string
-	Exercise string // empty if the file names none
-	Outcome  Outcome
-	// Reason says why, in its first line. Further lines are hints.
-	Reason string
+	result.Grade
+	Submission Submission // empty if the file names no exercise
 	// Reports holds one for each size tried. The last is the one that failed, if one did.
 	Reports []result.Report
+	// Review is set for a pass, if the grader was asked for it.
+	Review *Review
+
+	techniques []technique // of the last answer tried
 }
 
-// Grader grades files on one server.
+// Grader grades files on one server. It must be closed.
 type Grader struct {
 	Server  *db.Server
+	Library Library
 	Timeout time.Duration // for each strategy, at all sizes together
+	// Program, if it has a command, takes the place of the learner's code in every file.
+	Program program.Spec
+	// Reviews asks for a review of each pass.
+	Reviews bool
 	// Progress, if set, hears what is going on.
 	Progress func(text string)
+
+	launchers map[launcherKey]launcher
 }
 
-// Grade grades one file. With the outcome Mistake it also returns the cause.
-func (g Grader) Grade(ctx context.Context, path string) (Grade, error) {
-	grade := Grade{File: path}
-	err := g.grade(ctx, &grade)
+// Grade grades one file. With the outcome Ungraded it also returns the cause.
+func (g *Grader) Grade(ctx context.Context, path string) (Grade, error) {
+	s, err := g.Library.Open(path)
+	if err != nil {
+		return g.conclude(Grade{Grade: result.Grade{File: path}}, err)
+	}
+	return g.GradeSubmission(ctx, s)
+}
+
+// GradeSubmission is Grade for a file that has been opened, or for a program with no file.
+func (g *Grader) GradeSubmission(ctx context.Context, s Submission) (Grade, error) {
+	grade := Grade{Grade: result.Grade{File: s.subject(), Exercise: s.Exercise.Name, Number: s.Exercise.Number}, Submission: s}
+	answers, err := g.answers(ctx, s)
+	for i := 0; i < len(answers) && err == nil; i++ {
+		err = g.try(ctx, &grade, answers[i])
+		if err = cmp.Or(answers[i].preloader.refusal(), err); err != nil && answers[i].completed {
+			err = fmt.Errorf("%w\nthe grader adds other rows to this file's tables, and they must not change", err)
+		}
+	}
+	if err == nil && g.Reviews {
+		grade.Review, err = g.review(ctx, s, grade.techniques)
+	}
+	return g.conclude(grade, err)
+}
+
+func (g *Grader) conclude(grade Grade, err error) (Grade, error) {
 	if err == nil {
-		grade.Outcome, grade.Reason = Pass, coverage(grade.Reports)
+		grade.Outcome, grade.Reason = result.Passed, coverage(grade.Reports)
 		return grade, nil
 	}
 	grade.Reason = g.Server.Explain(err).Error()
-	if _, failed := errors.AsType[foul](err); failed {
-		grade.Outcome, err = Fail, nil
+	first, _, _ := strings.Cut(grade.Reason, "\n")
+	grade.Cause = strings.NewReplacer(grade.File+": ", "", grade.File+":", "line ", grade.File+" ", "it ").Replace(first)
+	if _, failed := errors.AsType[failure](err); failed {
+		grade.Outcome, err = result.NotPassed, nil
 	} else if _, unsure := errors.AsType[worker.Unsure](err); unsure {
-		grade.Outcome, err = Inconclusive, nil
+		grade.Outcome, err = result.Undecided, nil
 	} else {
-		grade.Outcome = Mistake
+		grade.Outcome = result.Ungraded
 	}
 	return grade, err
 }
 
-func (g Grader) grade(ctx context.Context, grade *Grade) error {
-	exercise, err := Identify(grade.File)
-	if err != nil {
-		return err
-	}
-	grade.Exercise = exercise.Name
-	original, err := race.Parse(exercise.Name, []byte(exercise.Source()), nil)
-	if err != nil {
-		return err
-	}
-	file, err := race.Load(grade.File)
-	if mistake, ok := errors.AsType[*race.Mistake](err); ok && errors.Is(err, race.ErrEmptySession) {
-		return foul(mistake.Err.Error()) // an empty session is an answer, and a wrong one
-	} else if err != nil {
-		return err
-	}
-	for _, attempt := range attempts(original, file) {
-		if err := vetEdits(original, file, attempt); err != nil {
-			return err
-		}
-		if err := g.try(ctx, grade, answer{exercise, original.Strategies[0], file, attempt}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// answer is one strategy of a learner's file, beside the one that it started as.
-type answer struct {
-	exercise exercises.Exercise
-	original *race.Strategy
-	file     *race.File
-	strategy *race.Strategy
-}
-
 // try stops at the first size at which the answer does not hold.
-func (g Grader) try(ctx context.Context, grade *Grade, a answer) error {
+func (g *Grader) try(ctx context.Context, grade *Grade, a answer) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, g.Timeout,
 		worker.Unsure(fmt.Sprintf("time ran out after %s; --timeout allows more", g.Timeout)))
 	defer cancel()
-	sizes := a.exercise.Sizes
-	if !slices.Contains(a.strategy.Sessions[0].Retry, worker.Deadlock) {
-		sizes = slices.Concat(sizes, a.exercise.DeadlockSizes)
-	}
+	retriesDeadlocks := !a.isProgram() && slices.Contains(a.strategy.Sessions[0].Retry, worker.Deadlock)
+	sizes := slices.DeleteFunc(slices.Clone(a.Exercise.Sizes), func(s exercises.Size) bool { return s.ForDeadlocks && retriesDeadlocks })
+	var seen evidence
 	for i, size := range sizes {
 		if g.Progress != nil {
 			g.Progress(fmt.Sprintf("%s: size %d of %d", grade.File, i+1, len(sizes)))
 		}
-		report, err := g.run(ctx, a, size)
+		report, err := g.search(ctx, a, size, &seen)
 		if err != nil && ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
@@ -135,60 +133,79 @@ func (g Grader) try(ctx context.Context, grade *Grade, a answer) error {
 		case result.Inconclusive:
 			return worker.Unsure(found.Reason)
 		case result.Broken:
-			return breakage(found.Violations, size, i == 0)
+			return a.breakage(found, size, i == 0)
 		}
 	}
+	grade.techniques = seen.techniques(retriesDeadlocks)
 	return nil
 }
 
-func (g Grader) run(ctx context.Context, a answer, size exercises.Size) (result.Report, error) {
-	request := engine.Request{
-		Mode: result.Check, File: a.file, Strategies: []string{a.strategy.Name},
-		Workers: []int{size.Workers}, Sets: map[string]string{}, Seed: engine.DefaultSeed,
-	}
-	for assignment := range strings.FieldsSeq(size.Sets) {
-		name, value, _ := strings.Cut(assignment, "=")
-		request.Sets[name] = value
-	}
+// evidence is what an answer was seen to do.
+type evidence struct {
+	mutex      sync.Mutex // a search opens several databases at once
+	statements []string
+	added      additions
+}
+
+func (e *evidence) hear(statements []string) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.statements = append(e.statements, statements...)
+}
+
+func (g *Grader) search(ctx context.Context, a answer, size exercises.Size, seen *evidence) (result.Report, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	schedules := 0
-	request.Progress = func(string) { // a search reports after each schedule
-		if schedules++; schedules == size.Schedules {
-			stop(errEnough)
-		}
+	budget := size.Schedules
+	if a.isProgram() && budget > 0 {
+		budget = budget/programShare + size.Workers + 1 // a search also reports its setup, and each worker's dry run
 	}
-	job, err := engine.New(request)
-	if err == nil && !sameSetup(a.strategy, a.original) {
-		err = vetStart(ctx, job.Trials(g.Server)[0], a.original)
+	job, err := a.job(engine.Request{
+		Mode: result.Check, Workers: []int{size.Workers}, Sets: size.Sets, Seed: engine.DefaultSeed,
+		Progress: func(string) { // a search reports after each schedule
+			if budget--; budget == 0 {
+				stop(errEnough)
+			}
+		},
+	}, seen.hear)
+	if err == nil {
+		seen.added, err = a.vetStart(ctx, job.Trials(g.Server)[0])
 	}
 	if err != nil {
 		return result.Report{}, err
 	}
 	report, err := job.Run(ctx, g.Server)
-	if err != nil {
+	if a.isProgram() && slices.ContainsFunc(seen.statements, changesSchema) {
+		return report, failure("the program changes the schema while requests are running\nCREATE, ALTER and DROP go in its migration")
+	} else if err != nil {
 		return report, err
 	}
-	found := &report.Results[0]
-	// The comment under the strategy is the learner's claim, and no part of the evidence.
-	found.About, found.Expect = "", ""
-	if found.Reason == string(errEnough) {
+	g.label(&report, a, size.Sets)
+	if found := &report.Results[0]; found.Reason == string(errEnough) {
 		found.Verdict, found.Reason = result.Held, ""
 	}
 	return report, nil
 }
 
 // breakage names the violation that comes first, since later ones tend to follow from it.
-func breakage(violations []result.Violation, size exercises.Size, ownSize bool) error {
-	reason := violations[0].Text
-	if violations[0].Kind == result.Unhandled {
-		reason = fmt.Sprintf("error %s is not handled: %s", violations[0].SQLState, reason)
+func (a answer) breakage(found result.Result, size exercises.Size, ownSize bool) error {
+	violation := found.Violations[0]
+	lines := []string{violation.Text}
+	if violation.SQLState != "" {
+		_, message, fromProgram := strings.Cut(violation.Text, "after the error: ")
+		if !fromProgram {
+			message = violation.Text
+		}
+		lines[0] = fmt.Sprintf("error %s is not handled: %s", violation.SQLState, message)
 	}
 	if !ownSize {
-		reason += fmt.Sprintf("\nit holds at the file's own size, but not at %s",
-			strings.TrimSpace(fmt.Sprintf("workers=%d %s", size.Workers, size.Sets)))
+		words := []string{fmt.Sprintf("it holds at the exercise's own size, but not at workers=%d", size.Workers)}
+		for _, name := range slices.Sorted(maps.Keys(size.Sets)) {
+			words = append(words, name+"="+size.Sets[name])
+		}
+		lines = append(lines, strings.Join(words, " "))
 	}
-	return foul(reason)
+	return failure(strings.Join(append(lines, a.advice(found)...), "\n"))
 }
 
 func coverage(reports []result.Report) string {

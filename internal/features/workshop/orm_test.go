@@ -1,0 +1,125 @@
+//go:build orm
+
+package workshop
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"racedemo/internal/result"
+	"racedemo/scenarios/exercises"
+)
+
+func init() { thorough = true }
+
+// eachLanguage runs a test in a fresh folder of each ORM. Path finds an exercise's file there.
+func eachLanguage(t *testing.T, test func(t *testing.T, g *Grader, language exercises.Language, path func(string) string)) {
+	for _, language := range exercises.Languages()[1:] {
+		t.Run(language.Name, func(t *testing.T) {
+			dir := t.TempDir()
+			must(Library{}.Init(dir, language))
+			test(t, newGrader(t), language, func(name string) string {
+				return filepath.Join(dir, exercises.BuiltIn().Find(name).FileName(language))
+			})
+		})
+	}
+}
+
+func TestPrograms(t *testing.T) {
+	eachLanguage(t, func(t *testing.T, g *Grader, language exercises.Language, path func(string) string) {
+		g.Reviews = true
+		var times []time.Duration
+		for _, e := range exercises.BuiltIn() {
+			// One that crashes, and one with a migration and another session.
+			if testing.Short() && e.Name != "transfer" && e.Name != "username" {
+				continue
+			}
+			t.Run(e.Name, func(t *testing.T) {
+				if _, broke := want(t, g, path(e.Name), result.NotPassed, "").evidence(); !broke {
+					t.Error("the starting program failed without a timeline")
+				}
+				began := time.Now()
+				grade := want(t, g, save(t, path(e.Name), e.Versions[language].Solution), result.Passed, "")
+				times = append(times, time.Since(began))
+				t.Logf("%s in %.1f s", grade.Reason, time.Since(began).Seconds())
+				if !slices.Contains(grade.Review.Model, grade.Review.Yours[0]) {
+					t.Errorf("the model answer uses %v, and the one in SQL %v", grade.Review.Yours, grade.Review.Model)
+				}
+			})
+		}
+		if slices.Sort(times); len(times) > 0 {
+			t.Logf("a model answer's grade takes %.1f s at the median, from %.1f to %.1f s",
+				times[len(times)/2].Seconds(), times[0].Seconds(), times[len(times)-1].Seconds())
+		}
+	})
+}
+
+func TestWrongPrograms(t *testing.T) {
+	type edit struct{ pattern, replacement string }
+	eachLanguage(t, func(t *testing.T, g *Grader, language exercises.Language, path func(string) string) {
+		for _, c := range []struct {
+			name, exercise string
+			edits          [3]edit // to the model answer, in Laravel, Rails and Django
+			outcome        result.Outcome
+			reason         string
+		}{
+			{
+				"no id", "gift-card",
+				[3]edit{{`whereKey\(1\)`, "query()"}, {`where\(id: 1\)`, "all"}, {"id=1, ", ""}},
+				result.NotPassed, "another card changes",
+			},
+			{
+				"misspelt answer", "gift-card",
+				[3]edit{{"'accepted'", "'acepted'"}, {`\? "accepted"`, `? "acepted"`}, {`\("accepted"`, `("acepted"`}},
+				result.NotPassed, "did you mean accepted?",
+			},
+			{
+				"error not handled", "username",
+				[3]edit{{"'23505'", "'23514'"}, {"RecordNotUnique", "Deadlocked"}, {"except IntegrityError", "except KeyError"}},
+				result.NotPassed, "error 23505 is not handled … must turn that into an answer",
+			},
+			{
+				"no retry", "on-call",
+				[3]edit{{", attempts: 10", ""}, {"  retry\n", "  raise\n"}, {`!= "40001"`, `!= ""`}},
+				result.NotPassed, "error 40001 is not handled … tried again",
+			},
+			{
+				"syntax error", "transfer",
+				[3]edit{{`\z`, ")"}, {`\z`, ")"}, {`\z`, ")"}},
+				result.Ungraded, "has a syntax error",
+			},
+			{
+				"unknown name", "transfer",
+				[3]edit{{"Payment::", "Paymnt::"}, {`Payment\.`, "Paymnt."}, {`Payment\.`, "Paymnt."}},
+				result.Ungraded, "01-transfer" + language.Ext + ": … Paymnt",
+			},
+			{
+				"migration fails", "username",
+				[3]edit{{"'users'", "'usres'"}, {":users", ":usres"}, {`"users"`, `"usres"`}},
+				result.Ungraded, "the migration failed … usres",
+			},
+			{
+				"migration drops the table", "username",
+				[3]edit{{`Schema::table.*`, "Schema::drop('users');"}, {"add_index.*", "drop_table :users"}, {`migrations.Alter.*`, `migrations.DeleteModel("User"),`}},
+				result.NotPassed, "the table users",
+			},
+		} {
+			t.Run(c.name, func(t *testing.T) {
+				e := c.edits[slices.Index(exercises.Languages(), language)-1]
+				model := exercises.BuiltIn().Find(c.exercise).Versions[language].Solution
+				edited := regexp.MustCompile(e.pattern).ReplaceAllString(model, e.replacement)
+				if edited == model {
+					t.Fatalf("nothing matches %s", e.pattern)
+				}
+				grade := want(t, g, save(t, path(c.exercise), edited), c.outcome, c.reason)
+				if strings.Contains(grade.Reason, "preload") {
+					t.Errorf("the learner hears of the preloader: %s", grade.Reason)
+				}
+			})
+		}
+	})
+}
