@@ -81,8 +81,9 @@ UPDATE lease SET owner = NULL, expires = 0 WHERE owner = :worker;
 -- connection out of any transaction pooler. After a silent network failure the
 -- lock stays until the server notices.
 --
--- Laravel: DB::scalar('select pg_try_advisory_lock(?)', [$key]), and unlock in
--- a finally. Rails guards its migrations in this way.
+-- Laravel: DB::scalar('select pg_try_advisory_lock(?)', [$key], false), and
+-- unlock likewise in a finally. Without the false, the lock is taken on the
+-- read connection, if you have one. Rails guards its migrations in this way.
 -- @expect safe
 -- @crash
 -- @session server

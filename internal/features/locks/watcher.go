@@ -150,11 +150,11 @@ func (t *terminal) learnScopes(b backend) {
 	}
 	var asked []string
 	for _, token := range sqltext.Tokens(b.Query) {
-		switch word := token.Value(); {
-		case token.Kind != sqltext.Word:
-		case strings.Contains(word, "_advisory_xact_lock"):
+		switch function, is := sqltext.AdvisoryFunction(token.Value()); {
+		case token.Kind != sqltext.Word, !is, function.Unlocks:
+		case function.Xact:
 			asked = append(asked, transactionScope)
-		case strings.Contains(word, "_advisory_lock"):
+		default:
 			asked = append(asked, sessionScope)
 		}
 	}

@@ -94,13 +94,13 @@ func (l learner) keys(keys string, texts ...string) {
 func TestBreakingTheRule(t *testing.T) {
 	l := sit(t, testbedtest.Trial(t, naive, 2))
 	l.keys("", "find an order in which too many are sold", "▶ BEGIN ▶ BEGIN", "id = 1, stock = 1", "orders no rows", "!unrelated")
-	l.keys("11221", "stock = 1", "!(was")
+	l.keys("11221", "last read: stock = 1 last read: stock = 1", "!(was")
 	l.keys("2", "waits for buyer 1", "‖ UPDATE")
 	l.keys("2", "buyer 2 cannot move")
 	l.keys("9", "only 2 workers")
 	l.keys("11", "stock = 0 (was 1)", "+ buyer = 1", "finished")
 	l.keys("1", "buyer 1 has finished")
-	l.keys("22", "Broken: too many are sold", "sold = 2", "stock = -1 (was 1)")
+	l.keys("22", "Broken: too many are sold", "sold = 2", "stock = -1 (was 1)", "last read: stock = 1 last read: stock = 1")
 	if got, want := l.board().result.Schedule, "1,1,2,2,1,2,1,1,2,2"; got != want {
 		t.Errorf("schedule %s, want %s", got, want)
 	}

@@ -24,7 +24,6 @@ const (
 
 // workersPane gives each worker a column of code or, failing that, one line.
 func (m *model) workersPane(height int) []string {
-	const heading = 2 // a name and a state
 	b := m.board()
 	width := min((m.style.Width-margin)/len(b.positions), maxColumn)
 	if width < minColumn {
@@ -33,11 +32,15 @@ func (m *model) workersPane(height int) []string {
 	var pane []string
 	for i := range b.positions {
 		column := []string{m.label(i+1, width-marker), m.state(i+1, width-marker)}
+		// The timeline soon scrolls the reads away, and they are what a race is about.
+		if slices.ContainsFunc(b.result.Steps, isRead) {
+			column = append(column, m.style.Paint(view.Data, view.Cut(b.lastRead(i+1), width-marker-1)))
+		}
 		for y := range column {
 			column[y] = "  " + column[y]
 		}
 		if !b.over {
-			column = append(column, m.code(i+1, width-marker, height-heading)...)
+			column = append(column, m.code(i+1, width-marker, height-len(column))...)
 		}
 		for y, text := range column {
 			if y == len(pane) {
@@ -92,6 +95,17 @@ func (b board) state(number int) view.Line {
 		return view.Line{Tone: view.Data, Text: "in a transaction"}
 	}
 	return view.Line{Tone: view.Quiet, Text: "ready"}
+}
+
+func isRead(step result.Step) bool { return len(step.Rows) > 0 && view.Row(step.Rows[0]) != "" }
+
+func (b board) lastRead(number int) string {
+	for _, step := range slices.Backward(b.result.Steps) {
+		if step.Worker == number && isRead(step) {
+			return "last read: " + view.Row(step.Rows[0])
+		}
+	}
+	return ""
 }
 
 func (b board) waiting(number int) string {
