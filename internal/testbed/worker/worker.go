@@ -80,6 +80,8 @@ type Step struct {
 	PID    uint32 // the backend that will run it
 	// InTransaction means that the worker has a transaction open.
 	InTransaction bool
+	// Continues means that it was sent together with the previous step, in one string or pipeline.
+	Continues bool
 	// Channel is set when the step takes a notification from that channel.
 	Channel string
 }
@@ -90,6 +92,8 @@ type Order struct {
 	Hold bool
 	// Block lets a step wait for its notification. Otherwise the worker polls for it.
 	Block bool
+	// Idle means that the step is taken only because no other worker can move.
+	Idle bool
 	// Reword, if set, turns the statement into one with the same result that can be paused.
 	Reword func(sql string) string
 }
