@@ -1,0 +1,150 @@
+package usage
+
+import (
+	"slices"
+	"strings"
+
+	"racedemo/internal/syntax/sqltext"
+)
+
+// reader goes through the tokens once, and keeps track of the clause that it is in.
+type reader struct {
+	Usage
+	tokens []sqltext.Token
+	frames []frame
+}
+
+// frame is the text itself, or what stands in a pair of brackets.
+type frame struct {
+	query  bool   // it has clauses of its own, unlike a function's arguments
+	client bool   // its select list is the statement's result
+	clause string // the keyword that began the current clause
+	start  int    // where the current item starts: in SET, after the =
+	index  int    // how many commas have passed
+
+	table   string   // that is inserted into or updated
+	columns []string // that the INSERT lists
+	target  string   // the column that the current SET item assigns
+}
+
+func (r *reader) at(i int) sqltext.Token { return sqltext.At(r.tokens, i) }
+func (r *reader) top() *frame            { return &r.frames[len(r.frames)-1] }
+
+// query is the depth of the innermost frame that has clauses.
+func (r *reader) query() int {
+	depth := len(r.frames) - 1
+	for !r.frames[depth].query {
+		depth--
+	}
+	return depth
+}
+
+var clauses = []string{
+	"select", "from", "join", "on", "using", "where", "having", "group", "order", "limit", "offset", "fetch", "for", "window",
+	"insert", "into", "values", "conflict", "update", "set", "delete", "returning", "union", "intersect", "except",
+	"if", "elsif", "return", "perform", "loop", "begin", "declare", "raise",
+}
+
+// read takes in what starts at i, and returns where the next thing starts.
+func (r *reader) read(i int) int {
+	token, f := r.at(i), r.top()
+	r.PicksRows = r.PicksRows || r.picksRows(i)
+	switch {
+	case token.Is("(", "["):
+		joins := f.query && f.in("from", "join") && r.at(i-1).Is("from", "join", "(")
+		inner := frame{start: i + 1, query: joins || r.at(i+1).Is("select", "with", "insert", "update", "delete", "values")}
+		if joins {
+			inner.clause = "from"
+		}
+		r.frames = append(r.frames, inner)
+	case token.Is(")", "]") && len(r.frames) > 1:
+		r.frames = r.frames[:len(r.frames)-1]
+	case token.Is(";"), token.Is("then", "else") && f.query && f.in("if", "elsif", ""):
+		*f = frame{query: true, client: f.client, start: i + 1}
+	case token.Is(","):
+		f.start, f.index, f.target = i+1, f.index+1, ""
+	case token.Is("distinct", "by", "only", "lateral") && f.start == i:
+		f.start++
+	case f.query && token.Is(clauses...) && !r.at(i-1).Is(".") && !(token.Is("from") && r.at(i-1).Is("distinct")):
+		r.begin(f, token.Value(), i)
+	case token.Is("as", "::"):
+		return i + 2 // what follows is a name, and no value
+	default:
+		return r.operand(i)
+	}
+	return i + 1
+}
+
+func (f *frame) in(clauses ...string) bool { return slices.Contains(clauses, f.clause) }
+
+func (r *reader) begin(f *frame, clause string, i int) {
+	switch {
+	case clause == "if" && r.at(i-1).Is("end"):
+		return
+	case clause == "update" && r.at(i-1).Is("for", "key"):
+		return
+	case clause == "select" && f.table != "":
+		f.client = false
+		r.supply(f, -1)
+	case clause == "returning":
+		f.client = f.client || len(r.frames) == 1 && f.table != "" && !r.at(0).Is("begin", "declare")
+	case clause == "into" && !r.at(i-1).Is("insert", "merge"):
+		clause = "variables"
+	}
+	f.clause, f.start, f.index, f.target = clause, i+1, 0, ""
+}
+
+// supply records that an INSERT gives a value to one column, or with -1 to all that it lists.
+func (r *reader) supply(f *frame, index int) {
+	for i, name := range f.columns {
+		if index < 0 || i == index {
+			r.Supplied = append(r.Supplied, Target{Table: f.table, Name: name})
+		}
+	}
+	if f.columns == nil {
+		r.Supplied = append(r.Supplied, Target{Table: f.table, Index: index})
+	}
+}
+
+func (r *reader) picksRows(i int) bool {
+	token, next := r.at(i), r.at(i+1)
+	return token.Is("limit", "offset", "fetch", "over", "tablesample", "any_value", "xmlagg", "json_arrayagg", "json_objectagg") ||
+		token.Is("distinct") && next.Is("on") || token.Is("array") && next.Is("(") ||
+		next.Is("(") && strings.Contains(token.Value(), "_agg")
+}
+
+// parse reads the operand that starts at i, if one does, and returns its end.
+func (r *reader) parse(i int) (o Operand, end int, ok bool) {
+	switch token := r.at(i); {
+	case token.Kind == sqltext.Variable:
+		o.Kind, end = Variable, i+1
+		o.Name, _ = token.Variable()
+	case token.Kind == sqltext.Number, token.Kind == sqltext.String, token.Kind == sqltext.Placeholder:
+		o.Kind, end = Constant, i+1
+	case token.Is("*") && r.top().start == i:
+		return Operand{Kind: Star}, i + 1, true
+	case !isName(token):
+		return o, i + 1, false
+	default:
+		for o.Name, end = token.Value(), i+1; r.at(end).Is("."); end += 2 {
+			o.Qualifier, o.Name = o.Name, r.at(end+1).Value()
+		}
+		switch called := r.at(end).Is("("); {
+		case r.at(end - 1).Is("*"):
+			o.Kind = Star
+		case IsClock(o.Name) && (called || o.Qualifier == ""):
+			for o.Kind = Clock; called && end < len(r.tokens) && !r.at(end-1).Is(")"); {
+				end++
+			}
+		}
+		return o, end, true
+	}
+	if r.at(end).Is("::") { // a cast of a value that is sent does not change which it is
+		end += 2
+	}
+	return o, end, true
+}
+
+func isName(token sqltext.Token) bool {
+	return token.Text != "" && (token.Kind == sqltext.Word || token.Kind == sqltext.QuotedName)
+}
