@@ -26,7 +26,7 @@ func createsRoles(statement *race.Statement) bool {
 func (s *Testbed) claimRoles() {
 	for _, statement := range s.Strategy.Setup {
 		if createsRoles(statement) {
-			_, _ = s.inline(statement) // an error comes again when the statement is run
+			_, _ = s.Inline(statement) // an error comes again when the statement is run
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (s *Testbed) prepareRules(ctx context.Context, late bool) (*rules, error) {
 		return nil, err
 	}
 	for i, query := range r.queries {
-		sql, err := s.inline(query)
+		sql, err := s.Inline(query)
 		if err != nil {
 			return nil, err
 		}

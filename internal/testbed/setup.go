@@ -44,7 +44,7 @@ func (s *Testbed) setUp(ctx context.Context) error {
 }
 
 func (s *Testbed) load(ctx context.Context, statement *race.Statement) error {
-	sql, err := s.inline(statement)
+	sql, err := s.Inline(statement)
 	switch {
 	case err != nil:
 		return err

@@ -156,7 +156,8 @@ func (s *Testbed) Close() {
 }
 
 // inline is what to send for a statement of the setup or a rule.
-func (s *Testbed) inline(statement *race.Statement) (string, error) {
+// Inline writes the params into a statement of the setup or the rules.
+func (s *Testbed) Inline(statement *race.Statement) (string, error) {
 	sql, err := statement.Inline(func(name string) (expr.Value, bool) {
 		value, ok := s.Values()[name]
 		return value, ok

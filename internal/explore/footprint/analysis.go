@@ -9,35 +9,67 @@ import (
 	"racedemo/internal/syntax/sqltext"
 )
 
-// change is what a statement does to a relation's rows.
-type change int
+// action is what a statement does to a relation's rows.
+type action int
 
 const (
-	inserts change = 1 << iota
+	inserts action = 1 << iota
 	updates
 	deletes
 	locksOnly
+	byKey // it finds its rows through a unique or foreign key, and not by a scan
 )
+
+// scope says which SQL reaches a table, and so what can narrow that down to rows.
+type scope int
+
+const (
+	outer     scope = iota // the statement itself and its views: its plan
+	triggered              // a simple trigger: the plans of that trigger's statements
+	inner                  // other functions, rules and policies: nothing
+)
+
+// touch is a table that a statement may scan.
+type touch struct {
+	table *Relation
+	scope scope
+	lock  lockMode
+	bare  bool // it may lock a row without writing it
+}
+
+// write is a table that a statement may change.
+type write struct {
+	table  *Relation
+	action action
+	lock   lockMode
+}
 
 // analysis follows a statement through the schema: views, triggers, functions,
 // foreign keys and partitions.
 type analysis struct {
 	Statement
 	catalog *Catalog
+	place
 
-	reads, changes, commitChanges bitset.BitSet
-	everything                    bool // it conflicts with every step
-	commits                       bool // it is a procedure that commits
-	filling                       bool // the scan is in a table's defaults, whose values need not be looked at again
+	reads, changes bitset.BitSet
+	visited        map[visit]bool
+}
 
-	visited map[visit]bool
+// place is where the SQL that is being scanned stands.
+type place struct {
+	scope   scope
+	owner   *Relation // whose trigger, default or policy it is
+	nested  bool      // it is not the statement itself
+	filling bool      // it is a table's defaults, whose values need not be looked at again
 }
 
 // visit keeps the analysis from going round a cycle.
 type visit struct {
 	oid    uint32
-	change change
-	rekeys bool
+	scope  scope
+	owner  *Relation
+	action action
+	lock   lockMode
 }
 
 func newAnalysis(c *Catalog) *analysis {
@@ -45,63 +77,108 @@ func newAnalysis(c *Catalog) *analysis {
 }
 
 func (a *analysis) first(v visit) bool {
+	v.scope = a.scope
 	seen := a.visited[v]
 	a.visited[v] = true
 	return !seen
 }
 
-func (a *analysis) read(r *Relation) {
-	if r == nil || !a.first(visit{oid: r.OID}) {
+// scanAt scans SQL that stands somewhere else.
+func (a *analysis) scanAt(p place, sql string, body bool) {
+	was := a.place
+	p.nested = true
+	a.place = p
+	a.scan(sqltext.Tokens(sql), body)
+	a.place = was
+}
+
+// open accounts for any use of r, and read also for a scan of it.
+func (a *analysis) open(r *Relation) {
+	if !a.first(visit{oid: r.OID, action: byKey}) {
 		return
 	}
-	a.reads.Set(committed(r.Position))
-	a.Read = append(a.Read, r)
+	a.Read = include(a.Read, r)
 	a.Unknown = a.Unknown || r.Kind == "f"
-	a.scan(sqltext.Tokens(r.OnRead), false)
-	for _, child := range r.Children {
-		a.read(a.catalog.byOID[child])
+	if r.Kind == "v" {
+		a.scanAt(a.place, r.OnRead, false)
+	} else {
+		a.scanAt(place{scope: inner, owner: r}, r.OnRead, false)
+	}
+}
+
+func (a *analysis) read(r *Relation) {
+	if !a.first(visit{oid: r.OID}) {
+		return
+	}
+	if r.Kind == "S" {
+		a.order, a.observes = a.order.with(r), a.observes.with(r)
+	}
+	for _, member := range a.catalog.family(r) {
+		a.open(member)
+		a.touch(member, 0, false)
+	}
+}
+
+func (a *analysis) touch(r *Relation, lock lockMode, bare bool) {
+	if t := (touch{r, a.scope, lock, bare}); r.stored() && !slices.Contains(a.touches, t) {
+		a.touches = append(a.touches, t)
 	}
 }
 
 // write accounts for a change to r. Columns lists what an update may assign,
-// and is nil when that is not known.
-func (a *analysis) write(r *Relation, c change, columns []string) {
+// and is nil when that is not known. Lock is the mode of a mere lock.
+func (a *analysis) write(r *Relation, act action, columns []string, lock lockMode) {
 	if r == nil || r.Kind == "S" {
 		return
 	}
-	if c&updates != 0 && columns != nil {
+	if act&updates != 0 && columns != nil {
 		columns = rewritten(r, columns)
 	}
-	if c&updates != 0 && r.Kind == "p" {
-		c |= inserts | deletes // a row may move to another partition
+	if act&updates != 0 && r.Kind == "p" {
+		act |= inserts | deletes // a row may move to another partition
 	}
-	rekeys := c&updates != 0 && slices.ContainsFunc(r.Referrers, func(referrer Referrer) bool {
-		return columns == nil || slices.ContainsFunc(referrer.Columns, func(column string) bool {
+	switch {
+	case act&deletes != 0, act&updates != 0 && (columns == nil || slices.ContainsFunc(columns, r.inKey)):
+		lock = forUpdate
+	case act&updates != 0:
+		lock = forNoKeyUpdate
+	}
+	rekeys := act&updates != 0 && slices.ContainsFunc(r.referrers, func(fk *ForeignKey) bool {
+		return columns == nil || slices.ContainsFunc(fk.ParentColumns, func(column string) bool {
 			return slices.Contains(columns, key(column))
 		})
 	})
-	if !a.first(visit{r.OID, c, rekeys}) {
+	if !a.first(visit{oid: r.OID, action: act | rekeying(rekeys), lock: lock}) {
 		return
 	}
-	a.read(r)
-	a.Holds = true
+	a.open(r)
 	// A BEFORE trigger that turns a row down leaves it locked, unwritten and uncounted.
-	a.asksLocks = a.asksLocks || c&updates != 0 && turnsDown.MatchString(r.Rewrites)
-	a.changes.Set(locks(r.Position))
-	a.Locked = include(a.Locked, r)
+	bare := act == locksOnly || act&(updates|deletes) != 0 && turnsDown.MatchString(r.Rewrites)
+	if act&byKey == 0 && lock != 0 {
+		a.touch(r, lock, bare)
+	}
+	a.Holds, a.asksLocks, a.Locked = true, a.asksLocks || bare, include(a.Locked, r)
 	for _, child := range r.Children {
-		a.write(a.catalog.byOID[child], c, columns)
+		a.write(a.catalog.byOID[child], act, columns, lock)
 	}
 	if r.Kind == "v" {
 		for _, token := range sqltext.Tokens(r.OnRead) {
 			for _, base := range a.catalog.relations[key(token.Value())] {
-				a.write(base, c, nil)
+				a.write(base, act, nil, lock)
 			}
 		}
 	}
-	if c != locksOnly {
-		a.changeRows(r, c, rekeys)
+	if act != locksOnly {
+		a.changeRows(write{r, act, lock}, rekeys)
 	}
+}
+
+// rekeying tells apart the visits of updates that may change a key which others point at.
+func rekeying(rekeys bool) action {
+	if rekeys {
+		return locksOnly
+	}
+	return 0
 }
 
 var turnsDown = regexp.MustCompile(`(?i)return\s+null|suppress_redundant_updates`)
@@ -121,84 +198,59 @@ func rewritten(r *Relation, columns []string) []string {
 	return columns
 }
 
-func (a *analysis) changeRows(r *Relation, c change, rekeys bool) {
+func (a *analysis) changeRows(w write, rekeys bool) {
+	r := w.table
 	a.compound = a.compound || slices.ContainsFunc(a.Written, func(other *Relation) bool { return other != r && other.Kind != "S" })
-	a.writes, a.Written = true, include(a.Written, r)
-	a.commitChanges.Set(committed(r.Position))
-	a.whileFilling(true, func() { a.scan(sqltext.Tokens(r.OnWrite), false) })
-	if c&(inserts|updates) != 0 {
-		for _, sequence := range r.Sequences {
-			a.useSequence(a.catalog.byOID[sequence])
+	a.Written, a.writes, a.deferrable = include(a.Written, r), append(a.writes, w), a.deferrable || r.Deferrable
+	a.scanAt(place{scope: inner, owner: r, filling: true}, r.OnWrite, false)
+	if w.action&(inserts|updates) != 0 {
+		for _, column := range r.Columns {
+			if sequence := a.catalog.byOID[column.Sequence]; sequence != nil && (w.action&inserts != 0 || a.defaults) {
+				a.Written, a.order = include(a.Written, sequence), a.order.with(sequence)
+			}
 		}
-		for _, parent := range r.Parents {
-			a.checkKey(a.catalog.byOID[parent])
+		for _, fk := range r.ForeignKeys {
 			// An update locks its row and then the one that it points at. Where keys
 			// point both ways, two such updates can do that in opposite orders.
-			a.compound = a.compound || c&updates != 0 && slices.Contains(a.catalog.byOID[parent].Parents, r.OID)
+			a.compound = a.compound || w.action&updates != 0 &&
+				slices.ContainsFunc(fk.parent.ForeignKeys, func(back *ForeignKey) bool { return back.parent == r })
 		}
 	}
-	for _, referrer := range r.Referrers {
-		child := a.catalog.byOID[referrer.Table]
-		if c&deletes != 0 && referrer.OnDelete || rekeys && referrer.OnUpdate {
-			a.compound = true
-			a.write(child, updates|c&deletes, nil)
-		} else if c&deletes != 0 || rekeys {
-			a.checkKey(child)
+	for _, fk := range r.referrers {
+		if w.action&deletes != 0 && fk.OnDelete || rekeys && fk.OnUpdate {
+			a.compound, a.defaults = true, true
+			a.write(fk.child, updates|w.action&deletes|byKey, nil, 0)
 		}
 	}
 }
 
-// checkKey accounts for a foreign key's check. Its KEY SHARE locks do not
-// conflict with one another, so it only reads the table's locks.
-func (a *analysis) checkKey(r *Relation) {
-	if r == nil {
-		return
-	}
-	a.reads.Set(committed(r.Position)).Set(locks(r.Position))
-	for _, child := range r.Children {
-		a.checkKey(a.catalog.byOID[child])
-	}
-}
-
-// useSequence reports whether r is a sequence. Drawing from one shows at once,
-// with no commit.
+// useSequence reports whether r is a sequence. Whoever names one can tell in
+// which order its numbers were drawn.
 func (a *analysis) useSequence(r *Relation) bool {
 	if r == nil || r.Kind != "S" {
 		return false
 	}
-	a.changes.Set(committed(r.Position))
-	a.Written = include(a.Written, r)
+	a.Written, a.order, a.observes = include(a.Written, r), a.order.with(r), a.observes.with(r)
 	return true
 }
 
-func (a *analysis) useAdvisory() {
-	a.Advisory = true
-	a.changes.Set(advisory)
-}
-
 func (a *analysis) call(f *Function) {
-	if !a.first(visit{oid: f.OID}) {
+	if !a.first(visit{oid: f.OID, owner: a.owner}) {
 		return
 	}
 	if f.Language != "sql" && f.Language != "plpgsql" {
 		a.Unknown = true
 		return
 	}
-	body := sqltext.Tokens(f.Body)
-	if f.Volatile && slices.ContainsFunc(body, a.catalog.RunsSQL) {
+	if f.Volatile && slices.ContainsFunc(sqltext.Tokens(f.Body), a.catalog.RunsSQL) && !slices.Contains(a.Functions, f) {
 		a.Functions = append(a.Functions, f)
 	}
-	a.whileFilling(false, func() {
-		a.scan(sqltext.Tokens(f.Header), false)
-		a.scan(body, true)
-	})
-}
-
-func (a *analysis) whileFilling(filling bool, scan func()) {
-	was := a.filling
-	a.filling = filling
-	scan()
-	a.filling = was
+	p := place{scope: inner, owner: a.owner}
+	if f.simple && a.filling {
+		p.scope = triggered
+	}
+	a.scanAt(p, f.Header, false)
+	a.scanAt(p, f.Body, true)
 }
 
 func include(relations []*Relation, r *Relation) []*Relation {
@@ -219,25 +271,19 @@ func (a *analysis) finish() *Statement {
 		return &s
 	}
 	a.reads.Set(schema)
-	if a.everything || a.Unknown {
+	if s.everything = a.everything || a.Unknown; s.everything {
 		a.changes.Set(schema)
 	}
 	if a.Unknown {
 		// It may run any function and write any table.
-		s.Holds, s.writes, s.compound, s.asksLocks = true, true, true, true
+		s.Holds, s.compound, s.asksLocks, s.untraced = true, true, true, true
 		s.Written, s.Locked, s.Functions = a.catalog.Relations, a.catalog.Relations, nil
 		for _, function := range a.catalog.Functions {
-			if function.Volatile {
+			if function.Volatile && function.Language != "c" {
 				s.Functions = append(s.Functions, function)
 			}
 		}
 	}
-	s.footprint = Footprint{a.reads.Clone(), a.changes.Clone()}
-	if s.writes {
-		s.published = Footprint{writes: a.commitChanges.Clone()}.Union(reading(anySnapshot))
-	}
-	if a.commits || s.Releases {
-		s.Releases, s.footprint = true, s.footprint.Union(s.published)
-	}
+	s.things = things{a.reads.Clone(), a.changes.Clone()}
 	return &s
 }

@@ -23,8 +23,8 @@ type Catalog struct {
 	// Ambient names the functions that run with no mention in a statement:
 	// those behind operators, casts, aggregates and domains.
 	Ambient string
-	// TimeColumns names the columns that hold timestamps.
-	TimeColumns []string
+	// Irregular lists the sequences that cycle or count down.
+	Irregular []uint32
 	// Isolation is the workers' default level.
 	Isolation string
 
@@ -33,44 +33,24 @@ type Catalog struct {
 	functions map[string][]*Function
 	analysed  map[string]*Statement
 	temporary map[string]bool // the names of workers' temporary tables, which no other worker sees
+	generated map[value]Order // which sequences, or the clock, the schema fills each column from
 }
 
-// Relation is a table, a view or a sequence.
-type Relation struct {
-	OID       uint32
-	Name      string
-	Qualified string // quoted, for use in SQL
-	Kind      string // as in pg_class.relkind
-	OnRead    string // SQL that runs when it is read: a view's query, policies
-	OnWrite   string // SQL that runs when it is written: defaults, checks, triggers, rules
-	// Rewrites is the SQL that may change columns which an update does not name:
-	// BEFORE triggers and generated columns.
-	Rewrites  string
-	Children  []uint32 // partitions and heirs
-	Sequences []uint32 // behind identity columns
-	Parents   []uint32 // what its foreign keys point at
-	Referrers []Referrer
-
-	Position int `json:"-"`
-}
-
-// Referrer is a foreign key, seen from the table that it points at.
-type Referrer struct {
-	Table              uint32
-	Columns            []string // of the table pointed at
-	OnUpdate, OnDelete bool     // whether that changes the referring rows
-}
-
-// Function is a function or procedure that is not built in or compiled.
+// Function is a function or procedure that is not built in, and that may run SQL.
 type Function struct {
 	OID      uint32
 	Name     string
 	Language string
 	Volatile bool
 	Deferred bool // it is a trigger that may run at the commit
+	AfterRow bool // it is a trigger that runs only after each row
 	Body     string
 	// Header is the SQL of its arguments' defaults, and the settings that it runs with.
 	Header string
+
+	// simple means that it is a trigger whose statements can be planned for each row; see trigger.go.
+	simple     bool
+	statements []string
 }
 
 // Load reads the schema. Isolation is the workers' default level.
@@ -91,19 +71,25 @@ func Load(ctx context.Context, conn *pgconn.PgConn, isolation string) (*Catalog,
 		return nil, err
 	}
 	for i, relation := range c.Relations {
-		relation.Position, c.byOID[relation.OID] = i, relation
+		relation.Position, relation.root, c.byOID[relation.OID] = i, relation, relation
 		c.relations[key(relation.Name)] = append(c.relations[key(relation.Name)], relation)
 	}
 	for _, function := range c.Functions {
 		c.functions[key(function.Name)] = append(c.functions[key(function.Name)], function)
+	}
+	c.link()
+	c.findGenerated()
+	for _, function := range c.Functions {
+		function.statements, function.simple = c.triggerStatements(function)
 	}
 	return c, nil
 }
 
 // RunsSQL reports whether a token of a function's body can read or lock anything.
 func (c *Catalog) RunsSQL(token sqltext.Token) bool {
+	_, advisory := sqltext.AdvisoryFunction(token.Value())
 	return token.Is("select", "perform", "insert", "update", "delete", "merge", "lock", "execute", "call", "commit", "truncate", "table") ||
-		token.Kind != sqltext.String && (c.functions[key(token.Value())] != nil || strings.Contains(token.Value(), "_advisory_"))
+		token.Kind != sqltext.String && (c.functions[key(token.Value())] != nil || advisory)
 }
 
 // key ignores schema and case, so a name finds everything that it could mean.

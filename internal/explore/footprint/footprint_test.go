@@ -83,40 +83,6 @@ func TestWhatAStatementWrites(t *testing.T) {
 	}
 }
 
-func TestWhichStepsConflict(t *testing.T) {
-	c := catalog(t)
-	// last is the footprint of a worker's last step.
-	last := func(steps string) (f Footprint) {
-		tracker := c.Track(false)
-		for sql := range strings.SplitSeq(steps, "; ") {
-			f = tracker.Send(c.Analyse(sql))
-			if tracker.Wrote(c.Analyse(sql)); sql == "COMMIT" {
-				f = f.Union(tracker.Release()).Union(tracker.Published())
-			}
-		}
-		return f
-	}
-	for _, test := range []struct {
-		one, other string
-		conflict   bool
-	}{
-		{"TABLE log", "TABLE log", false},
-		{"TABLE log", "INSERT INTO log VALUES (1)", false},
-		{"TABLE recent", "SELECT note(); COMMIT", true},
-		{"TABLE parent", "SELECT note(); COMMIT", false},
-		{"BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE parent", "SELECT note(); COMMIT", true},
-		{"SET default_transaction_isolation = 'serializable'; TABLE log", "BEGIN ISOLATION LEVEL SERIALIZABLE; DELETE FROM log", true},
-		{"INSERT INTO child DEFAULT VALUES", "SELECT FROM parent FOR UPDATE", true},
-		{"TABLE log; COMMIT", "LOCK TABLE parent", true},
-		{"BEGIN", "LOCK TABLE parent", false},
-		{"SELECT pg_advisory_xact_lock(1); COMMIT", "SELECT pg_try_advisory_lock(2)", true},
-	} {
-		if last(test.one).Conflicts(last(test.other)) != test.conflict || last(test.other).Conflicts(last(test.one)) != test.conflict {
-			t.Errorf("%q and %q: want conflict %v", test.one, test.other, test.conflict)
-		}
-	}
-}
-
 func TestATableThatAWorkerCreatesIsUnknownUnlessTemporary(t *testing.T) {
 	c := catalog(t)
 	c.Analyse("CREATE TABLE made (n int)")

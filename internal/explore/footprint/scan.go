@@ -6,14 +6,26 @@ import (
 	"strings"
 
 	"racedemo/internal/syntax/sqltext"
+	"racedemo/internal/syntax/usage"
 )
 
 // scan follows every name in a piece of SQL. It does not parse: a column that
 // shares a table's name counts as that table, which is safe. In a function's
 // body, statements follow one another.
 func (a *analysis) scan(tokens []sqltext.Token, body bool) {
+	if len(tokens) == 0 {
+		return
+	}
+	used := usage.Of(tokens, a.nested)
+	a.addUses(used, body)
+	a.defaults = a.defaults || sqltext.Has(tokens, "set") && sqltext.Has(tokens, "default")
+	assigned := []string{}
+	for _, name := range used.Assigned {
+		assigned = append(assigned, key(name))
+	}
 	var mentioned []*Relation
-	lockRows, selects, advisories := false, 0, 0
+	var lock lockMode
+	selects, advisories, inserted := 0, 0, -1
 	for i, token := range tokens {
 		before, after := at(tokens, i-1), at(tokens, i+1)
 		starts := i == 0 || body && before.Is(";", "begin", "atomic", "then", "else", "loop")
@@ -27,56 +39,84 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 		case token.Is("select"):
 			selects++
 		case token.Is("update", "share") && before.Is("for", "key"):
-			lockRows, a.Shares = true, a.Shares || token.Is("share")
+			named := lockNamed(tokens, i)
+			lock, a.Shares = max(lock, named), a.Shares || named <= forShare
 		case token.Is("offset", "join"):
 			a.manyTables = true
 		case token.Is("nowait"), token.Is("skip") && after.Is("locked"):
 			a.Skips = true
 		case token.Is("into") && before.Is("insert"):
-			a.insert(tokens, i+1)
+			inserted = a.insert(tokens, i+1, assigned)
 		case token.Is("into") && before.Is("merge"):
-			a.target(tokens, i+1, inserts|updates|deletes)
+			a.target(tokens, i+1, inserts|updates|deletes, assigned)
 		case token.Is("into") && !body:
 			a.Unknown = true // SELECT INTO makes a table
 		case token.Is("update") && !before.Is("do", "on") && !after.Is("set"):
-			a.target(tokens, i+1, updates)
+			a.target(tokens, i+1, updates, assigned)
 		case token.Is("from") && before.Is("delete"):
-			a.target(tokens, i+1, deletes)
+			a.target(tokens, i+1, deletes, assigned)
 		case starts && token.Is("lock"):
-			a.everything, a.asksLocks, a.Holds = true, true, true
+			a.everything, a.untraced, a.asksLocks, a.Holds = true, true, true, true
 		case starts && token.Is("commit", "rollback"):
-			a.commits = true
-		case body && token.Is("execute"), starts && token.Is(schemaWords...):
+			a.Releases = true
+		case token.Is("exception") && after.Is("when"):
+			a.catches = true
+		case starts && token.Is("listen", "unlisten", "notify"):
+			a.useChannels(token.Is("notify"))
+		case body && token.Is("execute"), starts && sqltext.Classify(tokens[i:]).In(sqltext.DDL, sqltext.Copy, sqltext.Discard) && !a.filling:
 			a.reshape(tokens[i:])
-		case token.Is("nextval", "setval", "currval") && after.Is("(") && !a.useSequences(at(tokens, i+2).Value()):
+		case token.Is("nextval", "setval", "currval", "lastval") && after.Is("(") && !a.useSequences(at(tokens, i+2).Value()):
 			for _, relation := range a.catalog.Relations {
 				a.useSequence(relation)
 			}
 		}
 		name := key(token.Value())
-		a.timely = a.timely || slices.Contains(a.catalog.TimeColumns, name)
 		// Turned into text it is a token, and no two workers would really draw the same.
 		a.Random = a.Random || name == "random" && after.Is("(") && !a.filling && !at(tokens, i+3).Is("::", "as", "||")
 		if a.builtIn(name) {
-			advisories++
+			advisories, a.advisoryCalls = advisories+1, a.advisoryCalls+1
 		}
 		for _, relation := range a.catalog.relations[name] {
-			if a.read(relation); !slices.Contains(mentioned, relation) {
-				mentioned = append(mentioned, relation)
+			if mentioned = include(mentioned, relation); i != inserted {
+				a.read(relation)
 			}
+			a.ambiguous = a.ambiguous || relation != a.catalog.relations[name][0] && !before.Is(".")
 		}
 		for _, function := range a.catalog.functions[name] {
 			a.call(function)
 		}
 	}
-	if lockRows {
+	if lock != 0 {
 		a.Unknown = a.Unknown || len(mentioned) == 0
 		for _, relation := range mentioned {
-			a.write(relation, locksOnly, nil)
+			a.write(relation, locksOnly, nil, lock)
 		}
 	}
-	a.asksLocks = a.asksLocks || lockRows
+	a.asksLocks = a.asksLocks || lock != 0
 	a.manyTables = a.manyTables || len(mentioned) > 1 || advisories > 1 || selects > 1 || advisories > 0 && sqltext.Has(tokens, "from")
+}
+
+// lockNamed is the mode of the FOR UPDATE or FOR SHARE clause that ends at i.
+func lockNamed(tokens []sqltext.Token, i int) lockMode {
+	switch key := at(tokens, i-1).Is("key"); {
+	case tokens[i].Is("share") && key:
+		return forKeyShare
+	case tokens[i].Is("share"):
+		return forShare
+	case key:
+		return forNoKeyUpdate
+	}
+	return forUpdate
+}
+
+// useChannels accounts for LISTEN and NOTIFY, which take effect at the commit.
+// Only the order of one against the other matters.
+func (a *analysis) useChannels(notifies bool) {
+	if a.Local, a.Holds = false, true; notifies {
+		a.reads.Set(channels)
+	} else {
+		a.changes.Set(channels)
+	}
 }
 
 var skipLocked = regexp.MustCompile(`skip\s+locked`)
@@ -101,12 +141,6 @@ func (a *analysis) reshape(tokens []sqltext.Token) {
 	}
 }
 
-// schemaWords start statements that change more than rows.
-var schemaWords = []string{
-	"create", "alter", "drop", "truncate", "refresh", "grant", "revoke", "comment",
-	"analyze", "cluster", "reindex", "copy", "import", "security", "reassign", "discard",
-}
-
 // setting notices SET, set_config and BEGIN changing how later statements behave.
 func (a *analysis) setting(token sqltext.Token) {
 	const longestSetting = 40
@@ -114,8 +148,11 @@ func (a *analysis) setting(token sqltext.Token) {
 		return
 	}
 	value := strings.ToLower(token.Value())
-	a.level = max(a.level, levelIn(value))
+	a.level = max(a.level, sqltext.LevelIn(value))
 	a.Timed = a.Timed || value == "lock_timeout" || value == "statement_timeout"
+	a.setsLevel = a.setsLevel || strings.HasSuffix(value, "transaction_isolation")
+	// The first turns off the triggers that report rows. The second changes how they spell dates.
+	a.untraced = a.untraced || value == "session_replication_role" || value == "datestyle"
 }
 
 // builtIn accounts for PostgreSQL's own functions and views, and reports whether
@@ -124,16 +161,16 @@ func (a *analysis) builtIn(name string) bool {
 	starts := func(prefixes ...string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	}
-	switch {
-	case starts("pg_advisory_", "pg_try_advisory_"):
-		a.useAdvisory()
-		a.asksLocks = a.asksLocks || !strings.Contains(name, "unlock")
-		a.Holds = a.Holds || strings.Contains(name, "_xact_")
-		a.Tries = a.Tries || starts("pg_try_")
-		a.Shares = a.Shares || strings.HasSuffix(name, "_shared")
+	switch function, advisory := sqltext.AdvisoryFunction(name); {
+	case advisory:
+		a.Advisory, a.hiddenAdvisory = true, a.hiddenAdvisory || a.scope != outer
+		a.asksLocks = a.asksLocks || !function.Unlocks
+		a.Holds, a.Tries, a.Shares = a.Holds || function.Xact, a.Tries || function.Tries, a.Shares || function.Shared
 		return true
-	case name == "now", starts("current_time", "localtime", "transaction_timestamp", "statement_timestamp", "clock_timestamp"):
-		a.clock, a.timely = true, a.timely || !a.filling
+	case usage.IsClock(name):
+		a.order = a.order.Union(clockOrder)
+	case name == "pg_notify":
+		a.useChannels(true)
 	case starts("pg_locks", "pg_stat", "pg_blocking_pids"):
 		a.everything, a.ReadsLocks = true, true
 	case name == "xmin", name == "xmax", name == "ctid",
@@ -145,22 +182,21 @@ func (a *analysis) builtIn(name string) bool {
 	return false
 }
 
-func (a *analysis) insert(tokens []sqltext.Token, i int) {
-	change := inserts
+// insert accounts for an INSERT whose table's name starts at i, and returns where that name ends.
+func (a *analysis) insert(tokens []sqltext.Token, i int, assigned []string) int {
+	act := inserts
 	for j := i; j < len(tokens) && !tokens[j].Is(";"); j++ {
-		if tokens[j].Is("update") && tokens[j-1].Is("do") {
-			change |= updates
+		if a.upserts = a.upserts || tokens[j].Is("conflict"); tokens[j].Is("update") && tokens[j-1].Is("do") {
+			act |= updates | byKey
 		}
 		// DO UPDATE locks even the rows that its WHERE turns down, and counts none of them.
-		if change&updates != 0 && tokens[j].Is("where") {
-			a.asksLocks = true
-		}
+		a.asksLocks = a.asksLocks || act&updates != 0 && tokens[j].Is("where")
 	}
-	a.target(tokens, i, change)
+	return a.target(tokens, i, act, assigned)
 }
 
-// target accounts for a change to the relation whose name starts at i.
-func (a *analysis) target(tokens []sqltext.Token, i int, change change) {
+// target accounts for a change to the relation whose name starts at i, and returns where that name ends.
+func (a *analysis) target(tokens []sqltext.Token, i int, act action, assigned []string) int {
 	for at(tokens, i).Is("only", "(") {
 		i++
 	}
@@ -171,19 +207,9 @@ func (a *analysis) target(tokens []sqltext.Token, i int, change change) {
 	// A name that the setup did not make is of a system catalogue, or of a table that a worker creates.
 	a.Unknown = a.Unknown || a.catalog.relations[name] == nil && !a.catalog.temporary[name]
 	for _, relation := range a.catalog.relations[name] {
-		a.write(relation, change, assigned(tokens[i:]))
+		a.write(relation, act, assigned, 0)
 	}
-}
-
-// assigned lists the names that could be on the left of a SET.
-func assigned(tokens []sqltext.Token) []string {
-	names := []string{}
-	for i, token := range tokens {
-		if at(tokens, i-1).Is("set", ",", "(") {
-			names = append(names, key(token.Value()))
-		}
-	}
-	return names
+	return i
 }
 
 // useSequences accounts for a string such as 'public.orders_id_seq', and reports

@@ -46,41 +46,38 @@ type Statement struct {
 	// Functions lists the volatile functions with SQL in them that it may run, triggers included.
 	Functions []*Function
 
-	footprint  Footprint // while it runs
-	published  Footprint // when its transaction commits
-	level      level     // the isolation level that it names
-	begins     bool
-	clock      bool // it reads the time
-	timely     bool // it may act on a time that it reads or finds stored
+	class      sqltext.Class // of its first statement
+	several    bool          // it has more than one
+	things     things
+	touches    []touch
+	writes     []write
+	everything bool // it conflicts with every step
+	untraced   bool // after it, plans and reported rows cannot be relied on
+	ambiguous  bool // it names a table that several schemas have
 	compound   bool // its count of rows says little about what it locks
-	writes     bool
 	asksLocks  bool // it takes locks by name: FOR UPDATE, LOCK TABLE, advisory
 	manyTables bool
+	upserts    bool // it has an ON CONFLICT
+	defaults   bool // an update may assign a column's default
+	catches    bool // a function may undo a part of its work and go on
+	deferrable bool // some of its checks may be left for the commit
+
+	advisoryCalls  int
+	hiddenAdvisory bool // it uses an advisory lock that its plan does not show
+
+	level          sqltext.Level // the isolation level that it names
+	setsLevel      bool          // it sets one through a setting, perhaps to a value that it does not show
+	ownTransaction bool          // it is a SET TRANSACTION, whose level ends with the transaction
+
+	flow
 }
 
-// level orders the isolation levels.
-type level int
-
-const (
-	readCommitted level = iota
-	repeatableRead
-	serializable
-)
-
-func levelIn(text string) level {
-	switch text = strings.ToLower(text); {
-	case strings.Contains(text, "serializable"):
-		return serializable
-	case strings.Contains(text, "repeatable"):
-		return repeatableRead
-	}
-	return readCommitted
-}
+func (s *Statement) changesRows() bool { return len(s.writes) > 0 || s.Unknown }
 
 // HasParts reports whether a run that affected so many rows wrote or locked more than
 // one row or ran more than one statement, so that others could act in between.
 func (s *Statement) HasParts(rows int64) bool {
-	return len(s.Functions) > 0 || s.writes && (rows > 1 || s.compound) || s.LockingQuery && rows > 1
+	return len(s.Functions) > 0 || s.changesRows() && (rows > 1 || s.compound) || s.LockingQuery && rows > 1
 }
 
 // LocksRowByRow reports whether it is a query that takes one lock for each row
@@ -93,7 +90,7 @@ func (s *Statement) LocksRowByRow() bool {
 // TakesSeveralLocks reports whether a run that affected so many rows may have
 // asked for more than one lock by name.
 func (s *Statement) TakesSeveralLocks(rows int64) bool {
-	return s.asksLocks && (rows > 1 || s.compound || s.writes || s.manyTables || len(s.Functions) > 0)
+	return s.asksLocks && (rows > 1 || s.compound || s.changesRows() || s.manyTables || len(s.Functions) > 0)
 }
 
 // GivesUp reports whether it may give up on a lock rather than wait.
@@ -130,53 +127,53 @@ func (c *Catalog) Analyse(sql string) *Statement {
 	a := newAnalysis(c)
 	a.Shape = shape(tokens)
 	statements := sqltext.Statements(sql)
-	a.compound = len(statements) > 1
+	a.class, a.several, a.compound = sqltext.Classify(tokens), len(statements) > 1, len(statements) > 1
 	for _, statement := range statements {
 		a.statement(statement)
 	}
 	if a.Unknown {
 		a.dynamic(sql)
 	}
-	a.LockingQuery = len(statements) == 1 && tokens[0].Is("select", "with", "(") && a.asksLocks && !a.writes && !a.Unknown
-	a.Fetches = a.Fetches && len(statements) == 1
+	a.LockingQuery = !a.several && a.class == sqltext.Query && a.asksLocks && !a.changesRows()
+	a.Fetches = a.Fetches && !a.several
 	c.analysed[sql] = a.finish()
 	return c.analysed[sql]
 }
 
 func (a *analysis) statement(tokens []sqltext.Token) {
-	first, second := tokens[0], at(tokens, 1)
-	switch {
-	case first.Is("commit", "end", "rollback", "abort") && !second.Is("prepared"), first.Is("set") && second.Is("constraints"):
-		a.Local, a.Releases = false, true
-		if !first.Is("rollback", "abort") {
+	switch class := sqltext.Classify(tokens); class {
+	case sqltext.Commit, sqltext.Rollback, sqltext.Constraints:
+		if a.Local, a.Releases = false, true; class != sqltext.Rollback {
 			a.Functions = append(a.Functions, a.catalog.deferred()...)
 		}
-	case first.Is("begin", "start", "savepoint", "release", "show", "set", "reset", "deallocate", "close", "listen", "unlisten", "notify"):
-		a.begins = a.begins || first.Is("begin", "start")
+	case sqltext.Begin, sqltext.Savepoint, sqltext.Show, sqltext.Set, sqltext.Deallocate, sqltext.Close:
 		for _, token := range tokens {
 			a.setting(token)
 		}
-	case first.Is("discard"):
-		a.Local = false
-		a.useAdvisory()
-	case first.Is("do"):
+		a.ownTransaction = at(tokens, 1).Is("transaction")
+		// Drivers ask for the style that racedemo uses anyway.
+		a.untraced = a.untraced && !strings.Contains(strings.ToUpper(at(tokens, 3).Text), "ISO")
+	case sqltext.Listen, sqltext.Notify:
+		a.useChannels(class == sqltext.Notify)
+	case sqltext.Discard:
+		a.Local, a.Advisory, a.hiddenAdvisory = false, true, true
+	case sqltext.Do:
 		a.Local, a.compound = false, true
 		for i, token := range tokens {
 			if token.Kind == sqltext.String {
-				a.scan(sqltext.Tokens(token.Value()), true)
+				a.scanAt(place{scope: inner}, token.Value(), true)
 			}
 			a.Unknown = a.Unknown || token.Is("language") && at(tokens, i+1).Value() != "plpgsql"
 		}
-	case first.Is("select", "with", "values", "table", "(", "insert", "update", "delete", "merge", "call", "lock", "declare"):
-		a.Local = false
-		if first.Is("declare") {
-			a.Declares, a.Holds = true, true // WITH HOLD runs the query at the commit
+	case sqltext.Query, sqltext.Write, sqltext.Call, sqltext.Lock, sqltext.Declare:
+		if a.Local = false; class == sqltext.Declare {
+			a.Declares, a.Holds, a.deferrable, a.picksRows = true, true, true, true // WITH HOLD runs the query at the commit
 		}
-		a.compound = a.compound || first.Is("with")
+		a.compound = a.compound || tokens[0].Is("with")
 		a.scan(tokens, false)
-		a.scan(sqltext.Tokens(a.catalog.Ambient), false)
+		a.scanAt(place{scope: inner}, a.catalog.Ambient, false)
 	default:
-		a.Local, a.Fetches = false, first.Is("fetch", "move")
+		a.Local, a.Fetches = false, class == sqltext.Fetch
 		a.reshape(tokens)
 	}
 }
@@ -200,10 +197,4 @@ func digitsToSpace(r rune) rune {
 	return r
 }
 
-// at is the token at i, or an empty one.
-func at(tokens []sqltext.Token, i int) sqltext.Token {
-	if i < 0 || i >= len(tokens) {
-		return sqltext.Token{}
-	}
-	return tokens[i]
-}
+var at = sqltext.At

@@ -84,7 +84,7 @@ func (r *Run) wakePollers(stepper *workerState, event *Event) {
 	r.spinsFrom = nil
 	for _, p := range r.workers {
 		a := &p.attempt
-		if a.idle = 0; p == stepper || !a.touched.Conflicts(event.progress) {
+		if a.idle = 0; p == stepper || !r.Analyzer().Conflicts(a.touched, event.progress, footprint.Order{}) {
 			continue
 		}
 		if a.fresh = !a.parked; a.parked {

@@ -28,6 +28,7 @@ type record struct {
 // trace is what a step touched, for finding the gap.
 type trace struct {
 	statement *footprint.Statement
+	execution *footprint.Execution  // nil unless it sent a statement
 	committed []*footprint.Relation // what it made visible to others
 }
 
@@ -126,7 +127,7 @@ func (r *Run) logAnswer(p *workerState, answer worker.Answer, event *Event) {
 		if step.Cycle = r.cycle(answer.Detail); len(step.Cycle) > 1 {
 			waitedFor(step, step.Cycle[1])
 			event.Deadlocks = append(event.Deadlocks, Deadlock{Cycle: step.Cycle})
-			event.Footprint = event.Footprint.Union(footprint.Wait())
+			event.Footprint = event.Footprint.Union(footprint.Deadlock())
 		}
 	}
 }

@@ -71,12 +71,13 @@ func (r *Run) start() error {
 	ctx, cancel := context.WithCancel(r.ctx)
 	r.cancel = cancel
 	group := r.runner.testbed.Group
+	r.runner.analyzer.Start(r.ctx)
 	for number := 1; number <= r.runner.trial.Workers; number++ {
 		profile := r.runner.Describe(number)
 		p := &workerState{
 			number: number, name: fmt.Sprint(profile.Name, " ", number), state: running, entry: -1, cursors: map[string]string{},
 			pacer:   &pacer{ctx: ctx, orders: make(chan order, 1), turns: r.turns, turn: turn{number: number}},
-			tracker: r.runner.catalog.Track(r.runner.clock),
+			tracker: r.runner.analyzer.Track(number),
 			attempt: attempt{random: profile.Random},
 		}
 		r.workers = append(r.workers, p)
@@ -155,16 +156,23 @@ type Position struct {
 	Timed bool
 	// Statement is what Step can touch.
 	Statement pause.Statement
+	// Last is its latest statement that others could notice, or nil.
+	Last *footprint.Execution
+	// Holding is the locks that it is sure to have.
+	Holding footprint.Holding
+	// Lasting counts its effects, and its commits of transactions that had written or locked something.
+	Lasting int
 }
 
 // Position says where a worker stands.
 func (r *Run) Position(number int) Position {
 	p := r.workers[number-1]
 	position := Position{State: p.state, Taken: p.taken, Parked: p.attempt.parked, Effects: p.effects, WaitsFor: p.blockers}
+	position.Last, position.Holding, position.Lasting = p.tracker.Last(), p.tracker.Holding(), p.lasting
 	if p.state != Done {
 		position.Step, position.Shape = p.step, p.statement.Shape
 		position.Statement, position.Timed = p.pausable(), p.timed()
-		position.Local = p.state == Ready && p.step.Kind == result.Statement && p.tracker.Local(p.statement)
+		position.Local = p.state == Ready && p.step.Kind == result.Statement && p.statement.Local
 	}
 	return position
 }
@@ -185,16 +193,6 @@ type Event struct {
 
 	progress footprint.Footprint
 	accident bool // a timeout fired that no mark asked for
-}
-
-// Answer is a statement that has succeeded.
-type Answer struct {
-	Worker    int
-	Index     int // how many steps its worker had taken before it
-	Statement pause.Statement
-	RowCount  int64
-
-	pid uint32
 }
 
 // Follow takes the steps of a schedule.

@@ -32,7 +32,7 @@ type Runner struct {
 	catalog    *footprint.Catalog
 	controller *pause.Controller
 	snapshot   *snapshot.Snapshot
-	clock      bool // whether the order of timestamps matters
+	analyzer   *footprint.Analyzer
 
 	last *Run
 	// settled holds the starts of schedules that went the wrong way at every try, and so not by chance.
@@ -70,7 +70,10 @@ func (r *Runner) build(ctx context.Context) (err error) {
 	if r.catalog, err = footprint.Load(ctx, conn, r.trial.Isolation.SQL()); err != nil {
 		return err
 	}
-	r.controller, r.clock = pause.NewController(conn, r.catalog), r.catalog.ComparesTimes(r.sources())
+	r.controller = pause.NewController(conn, r.catalog)
+	if err := r.analyze(ctx); err != nil {
+		return err
+	}
 	return r.takeSnapshot(ctx)
 }
 
@@ -88,18 +91,6 @@ func (r *Runner) Describe(number int) worker.Profile {
 		profile.Random, profile.Twin = true, number
 	}
 	return profile
-}
-
-// sources is all the SQL of the workers and the rules that is known beforehand.
-func (r *Runner) sources() []string {
-	var sources []string
-	for number := 1; number <= r.trial.Workers; number++ {
-		sources = append(sources, r.testbed.Group.Describe(number).Sources...)
-	}
-	for _, never := range r.trial.Strategy.Nevers {
-		sources = append(sources, never.Query.SQL)
-	}
-	return sources
 }
 
 // Rebuild replaces the database with a new one, set up from the start.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"racedemo/internal/explore/footprint"
+	"racedemo/internal/result"
 	"racedemo/internal/testbed"
 )
 
@@ -119,9 +120,10 @@ func (r *Run) noteWaits(busy []*workerState, current testbed.Waits, event *Event
 			p.since = r.tick
 		}
 		p.state, p.blockers, r.lastWait = state, blockers, time.Now()
+		p.tracker.Waited()
 		event.Footprint = event.Footprint.Union(p.sent).Union(footprint.Wait())
-		if p.statement.Releases { // it stopped in a deferred check of earlier statements' work
-			event.Footprint = event.Footprint.Union(p.tracker.Release())
+		if p.statement.Releases || p.step.Kind == result.Commit { // it stopped in a deferred check of earlier statements' work
+			event.Footprint = event.Footprint.Union(p.tracker.Deferred())
 		}
 		if err := r.logWait(p); err != nil {
 			return err

@@ -1,16 +1,14 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/pause"
 	"racedemo/internal/result"
-	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -95,7 +93,7 @@ func (r *Run) take(m Mark) (Event, error) {
 	if wrong && r.byChance == nil && !r.accept() {
 		return event, ErrRerun
 	}
-	return event, r.accident(event)
+	return event, cmp.Or(r.Analyzer().Err(), r.accident(event))
 }
 
 // accept reports whether a step that went the wrong way has to stand, because it goes that way every time.
@@ -142,20 +140,7 @@ func (r *Run) send(p *workerState, m Mark) error {
 		return r.runner.controller.Release(r.ctx)
 	}
 	p.taken++
-	p.sent = footprint.Footprint{}
-	switch {
-	case m.Crash:
-		p.sent = footprint.Everything()
-	case p.step.Kind == result.Statement:
-		p.sent = p.tracker.Send(p.statement)
-		r.unknown = r.unknown || p.statement.Unknown
-		if p.statement.Unknown && p.step.InTransaction && sqltext.Classify(sqltext.Tokens(p.step.SQL)) == sqltext.TwoPhase {
-			r.preparers |= Only(p.number)
-		}
-		for _, relation := range p.statement.Written {
-			r.written[relation.OID] = true
-		}
-	}
+	r.track(p, m.Crash)
 	r.owners[p.step.PID] = p
 	p.pacer.inSQL.Store(!m.Crash)
 	next := order{worker.Order{Hold: p.statement.Holds && !p.step.InTransaction && !throughCommit}, m.Crash}
@@ -165,16 +150,6 @@ func (r *Run) send(p *workerState, m Mark) error {
 	}
 	p.pacer.orders <- next
 	return nil
-}
-
-// mayWait guesses whether p's step will meet a lock. A wrong guess costs only time.
-func (r *Run) mayWait(p *workerState) bool {
-	if p.step.Kind != result.Statement || p.statement.Releases && !p.statement.Holds {
-		return false
-	}
-	return r.armed != nil || p.statement.Advisory || p.statement.Holds && slices.ContainsFunc(r.workers, func(other *workerState) bool {
-		return other != p && other.tracker.Release().Conflicts(p.sent)
-	})
 }
 
 // absorb takes in what a worker did on its way to its next step, or to its end.
@@ -189,56 +164,18 @@ func (r *Run) absorb(t turn, event *Event) error {
 		event.Woke |= Only(p.number)
 	}
 	if p.statement != nil {
-		r.account(p, t, event)
+		r.account(p, t, crashed, event)
 	}
 	r.logTurn(p, t, event)
 	p.effects, p.blockers, p.state = len(t.effects), 0, Done
 	if t.next != nil {
 		p.announce(*t.next, r.runner.catalog)
 	}
-	if crashed {
-		r.crashed, event.Footprint, event.progress = true, footprint.Everything(), footprint.Everything()
-	}
+	r.crashed = r.crashed || crashed
 	if t.retries > 0 {
 		r.retried(p)
 	}
 	return nil
-}
-
-// account adds a finished step to the event.
-func (r *Run) account(p *workerState, t turn, event *Event) {
-	failed := t.answer == nil || t.answer.SQLState != ""
-	ended := t.next == nil || !t.next.InTransaction
-	if !failed && p.step.Kind == result.Statement {
-		event.Answers = append(event.Answers, Answer{p.number, p.taken - 1, p.pausable(), t.answer.RowCount, p.step.PID})
-		if changedRows(p.statement, *t.answer) {
-			p.tracker.Wrote(p.statement)
-			p.wrote = append(p.wrote, p.statement.Written...)
-		}
-	}
-	touched, released := p.sent, false
-	if failed || ended || p.statement.Releases {
-		touched, released = touched.Union(p.tracker.Release()), p.tracker.Holds()
-		// A procedure, or several statements sent as one, may commit and then fail.
-		if p.statement.Releases && p.statement.Holds || !failed && t.answer.Tag != "ROLLBACK" {
-			touched = touched.Union(p.tracker.Published())
-			r.traces[p.entry].committed, p.attempt.changed = p.wrote, p.attempt.changed || len(p.wrote) > 0
-		}
-	}
-	if ended {
-		p.tracker.End()
-		p.wrote, p.timeouts = nil, slices.DeleteFunc(p.timeouts, func(t *timeout) bool { return t.local })
-	}
-	event.Footprint = event.Footprint.Union(touched)
-	if p.attempt.add(p, t, touched, released) {
-		event.progress = event.progress.Union(touched)
-	}
-}
-
-// changedRows is false only for a plain write that found no row.
-func changedRows(s *footprint.Statement, answer worker.Answer) bool {
-	verb, _, _ := strings.Cut(answer.Tag, " ")
-	return answer.RowCount > 0 || s.HasParts(0) || !slices.Contains([]string{"INSERT", "UPDATE", "DELETE"}, verb)
 }
 
 // waiter is a worker that was waiting when a step began.

@@ -36,6 +36,7 @@ type workerState struct {
 
 	step      worker.Step // announced, or under way
 	statement *footprint.Statement
+	execution *footprint.Execution  // of its latest statement
 	sent      footprint.Footprint   // of the step under way
 	taken     int                   // how many steps it has taken
 	entry     int                   // its latest step in the timeline
@@ -43,6 +44,7 @@ type workerState struct {
 	whole     bool                  // its commit is to follow its statement at once
 	fusable   int                   // the tick after which its commit could still join its statement
 	effects   int                   // how many followed its latest step
+	lasting   int                   // how many effects it has had, and commits that mattered
 	wrote     []*footprint.Relation // in its open transaction
 	sentAt    time.Time
 	timeouts  []*timeout        // in the order set
@@ -64,10 +66,15 @@ func (p *workerState) announce(step worker.Step, catalog *footprint.Catalog) {
 		if statement.Declares && len(names) > 1 {
 			p.cursors[names[1].Value()] = step.Source
 		} else if declared, ok := p.cursors[names[len(names)-1].Value()]; ok {
-			step.Source, statement = declared, catalog.Analyse(declared)
+			step.Source, step.Query, statement = declared, worker.Query{}, catalog.Analyse(declared)
 		}
 	}
 	p.step, p.statement, p.state = step, statement, Ready
+}
+
+func (p *workerState) endTransaction(committed bool) {
+	p.tracker.End(committed)
+	p.wrote, p.timeouts = nil, slices.DeleteFunc(p.timeouts, func(t *timeout) bool { return t.local })
 }
 
 // pacer is the worker's end of the scheduler. The worker's goroutine owns it from

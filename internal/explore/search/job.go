@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/schedule"
 	"racedemo/internal/result"
 )
@@ -17,10 +18,11 @@ type job struct {
 	asleep     []move
 	reduce     bool           // whether moves are put to sleep
 	probed     map[probe]bool // nil when no variants are wanted
+	observed   footprint.Order
 }
 
-func newJob(b branch, probed map[probe]bool, reduce bool) *job {
-	j := &job{branch: b, probed: probed, reduce: reduce}
+func newJob(b branch, probed map[probe]bool, reduce bool, observed footprint.Order) *job {
+	j := &job{branch: b, probed: probed, reduce: reduce, observed: observed}
 	for _, n := range b.node.path() {
 		if n.parent != nil {
 			j.prefix = append(j.prefix, n.via.worker)
@@ -42,6 +44,11 @@ type outcome struct {
 
 	start  state
 	visits []visit // from the branch's node on
+	moves  []move  // from the start
+	races  []racePair
+	// shared holds, when the job does not reduce, whether each move conflicts with any of another worker.
+	shared   []bool
+	observed footprint.Order
 
 	variants            []variant
 	probes              map[probe]bool
@@ -61,19 +68,29 @@ type walker struct {
 	run     *schedule.Run
 	workers int
 	literal bool
+
+	offers     []*offer
+	lastCrash  map[int]schedule.Position // where each worker was last offered one
+	divisibles map[*footprint.Execution]bool
 }
 
 func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options) (*outcome, error) {
 	var w *walker
 	run, err := options.serial.Play(ctx, runner, j.plan.seed, func(run *schedule.Run) error {
-		w = &walker{outcome: outcome{job: j}, run: run, workers: runner.Testbed().Workers, literal: options.literal}
+		w = &walker{
+			outcome: outcome{job: j}, run: run, workers: runner.Testbed().Workers, literal: options.literal,
+			lastCrash: map[int]schedule.Position{}, divisibles: map[*footprint.Execution]bool{},
+		}
 		if err := run.Follow(options.After); err != nil {
 			return err
 		}
 		if err := w.walk(); err != nil {
 			return err
 		}
-		return run.Finish()
+		if err := run.Finish(); err != nil {
+			return err
+		}
+		return w.analyze()
 	})
 	if err != nil {
 		return nil, err
@@ -81,7 +98,31 @@ func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options)
 	if run.Broken() || options.observe != nil {
 		w.result, w.complexity = run.Result(), run.Complexity()
 	}
-	return &w.outcome, nil
+	found := w.outcome // a copy, which does not keep the run alive
+	return &found, nil
+}
+
+// analyze works out, once the run has ended, what else is worth trying.
+func (w *walker) analyze() error {
+	analyzer, observed := w.run.Analyzer(), w.job.observed
+	w.observed = analyzer.Observed()
+	if w.keepVariants(); w.job.reduce {
+		w.races = findRaces(w.moves, analyzer, observed)
+		return analyzer.Err()
+	}
+	for _, m := range w.moves {
+		w.shared = append(w.shared, slices.ContainsFunc(w.moves, func(other move) bool {
+			return other.worker != m.worker && analyzer.Raced(m.footprint, other.footprint, observed)
+		}))
+	}
+	return analyzer.Err()
+}
+
+// stillAsleep keeps the moves that m does not affect.
+func (w *walker) stillAsleep(asleep []move, m move) []move {
+	return slices.DeleteFunc(slices.Clone(asleep), func(other move) bool {
+		return other.worker == m.worker || w.run.Analyzer().Conflicts(other.footprint, m.footprint, w.job.observed)
+	})
 }
 
 // walk follows the job's prefix and goes on from there, keeping to one worker
@@ -106,7 +147,7 @@ func (w *walker) walk() error {
 		}
 		var m move
 		if m, here, err = w.move(worker); w.job.reduce {
-			asleep = stillAsleep(asleep, m)
+			asleep = w.stillAsleep(asleep, m)
 		}
 		w.visits = append(w.visits, visit{m, here, asleep})
 	}
@@ -146,6 +187,7 @@ func (w *walker) move(worker int) (move, state, error) {
 	m := move{worker: worker}
 	for {
 		before := w.run.Position(worker)
+		before.Local = before.Local && before.Statement.LocalUnder(w.job.observed)
 		mark := w.mark(worker, before)
 		event, err := w.run.Take(mark)
 		if err != nil {
@@ -153,11 +195,15 @@ func (w *walker) move(worker int) (move, state, error) {
 		}
 		m.footprint, m.woke = m.footprint.Union(event.Footprint), m.woke|event.Woke
 		after := w.run.Position(worker)
+		if m.step, m.holding = before.Step, before.Holding; after.Last != before.Last {
+			m.execution = after.Last
+		}
 		w.met = w.met || w.run.Paused() || w.run.Crashed()
 		if err := w.findVariants(worker, before, event); err != nil {
 			return m, state{}, err
 		}
 		if !before.Local || w.literal || after.State != schedule.Ready || after.Parked {
+			w.moves = append(w.moves, m)
 			here, err := w.look()
 			return m, here, err
 		}

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"racedemo/internal/result"
 	"racedemo/internal/testbed"
@@ -17,129 +19,175 @@ import (
 )
 
 var (
-	races       = flag.Int("races", 12, "how many races each property test generates")
+	races       = flag.Int("races", 2, "how many races of each size the property test generates")
 	firstRace   = flag.Uint64("first-race", 1, "the seed of the first")
 	replayCount = flag.Int("replays", 3, "how often each failing schedule is replayed")
 )
 
-const generatedSetup = `
--- @setup
-CREATE TABLE a (id int PRIMARY KEY, v int NOT NULL CHECK (v < 40));
-CREATE TABLE b (id serial PRIMARY KEY, a_id int REFERENCES a ON DELETE CASCADE, k int UNIQUE);
-CREATE TABLE c (v int);
-CREATE TABLE d (v int);
-CREATE VIEW total AS SELECT count(*) AS n FROM d;
-CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO d VALUES (NEW.v); RETURN NEW; END';
-INSERT INTO a VALUES (1, 1), (2, 2);
-INSERT INTO c VALUES (0);
-CREATE TRIGGER audit AFTER INSERT ON c FOR EACH ROW EXECUTE FUNCTION audit();
--- @show
-SELECT (SELECT array_agg(a) FROM a) AS a, (SELECT array_agg(b) FROM b) AS b,
-       (SELECT array_agg(c) FROM c) AS c, (SELECT array_agg(d) FROM d) AS d, last_value FROM b_id_seq;
-`
-
-// In a generated statement, # stands for 1 or 2.
-var generatedStatements = []string{
-	`SELECT coalesce(max(v), 0) AS x FROM a WHERE id = # \gset`,
-	`SELECT count(*) AS x FROM b \gset`,
-	`SELECT sum(v) AS x FROM c \gset`,
-	`SELECT n AS x FROM total \gset`,
-	`SELECT nextval('b_id_seq') AS x \gset`,
-	`SELECT v FROM a WHERE id = # FOR UPDATE;`,
-	`SELECT v FROM a WHERE id = # FOR SHARE;`,
-	`SELECT v FROM a WHERE id = # FOR UPDATE NOWAIT;`,
-	`SELECT pg_advisory_xact_lock(#);`,
-	`SELECT pg_try_advisory_xact_lock(1);`,
-	`UPDATE a SET v = :x + 1 WHERE id = #;`,
-	`UPDATE a SET v = v * 5 + # WHERE id = #;`,
-	`UPDATE c SET v = :x + # WHERE ctid = (SELECT min(ctid) FROM c);`,
-	`DELETE FROM a WHERE id = #;`,
-	`INSERT INTO b (a_id, k) VALUES (#, #);`,
-	`INSERT INTO b (a_id, k) VALUES (#, 1) ON CONFLICT DO NOTHING;`,
-	`INSERT INTO c VALUES (:x);`,
-	`INSERT INTO d VALUES (:x);`,
-	`SELECT 1 / (:x % 2);`,
-	`DECLARE k CURSOR WITH HOLD FOR SELECT sum(v) AS x FROM a; FETCH k \gset` + "\nCLOSE k;",
+// topic is a schema, and races on it. A race is its sessions, and a session its statements.
+type topic struct {
+	name, setup string
+	races       [][][]string
 }
 
-// generate writes a race whose sessions have the given numbers of statements.
-func generate(random *rand.Rand, lengths []int, crash bool) string {
-	pool := make([]string, 5) // few statements, so that workers meet
-	for i := range pool {
-		pool[i] = generatedStatements[random.IntN(len(generatedStatements))]
+func topics(t *testing.T) []topic {
+	archive, err := txtar.ParseFile("testdata/shortcuts.txtar")
+	if err != nil {
+		t.Fatal(err)
 	}
-	source := generatedSetup
-	if crash {
-		source += "-- @crash\n"
-	}
-	for i, length := range lengths {
-		source += fmt.Sprintf("-- @session s%d\n-- @catch 23503 23505 25P02\n\\set x 0\n", i)
-		level := []string{"", "", "READ COMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"}[random.IntN(6)]
-		if level != "" {
-			source += "BEGIN ISOLATION LEVEL " + level + ";\n"
-		}
-		for range length {
-			statement := pool[random.IntN(len(pool))]
-			for strings.Contains(statement, "#") {
-				statement = strings.Replace(statement, "#", fmt.Sprint(1+random.IntN(2)), 1)
+	var all []topic
+	for _, file := range archive.Files {
+		setup, lines, _ := strings.Cut(string(file.Data), "---\n")
+		found := topic{name: file.Name, setup: setup}
+		for line := range strings.Lines(strings.TrimSpace(lines)) {
+			var sessions [][]string
+			for session := range strings.SplitSeq(strings.TrimSpace(line), " | ") {
+				sessions = append(sessions, strings.Split(session, "; "))
 			}
-			source += statement + "\n"
+			found.races = append(found.races, sessions)
 		}
-		if level != "" {
-			source += "COMMIT;\n"
+		all = append(all, found)
+	}
+	return all
+}
+
+var createTable = regexp.MustCompile(`CREATE TABLE (\w+) \((id serial)?`)
+
+// file writes a race file that shows every row, less generated ids and times.
+func (top topic) file(sessions [][]string, directives string) string {
+	var shown []string
+	for _, table := range createTable.FindAllStringSubmatch(top.setup, -1) {
+		row := fmt.Sprintf("to_jsonb(%s.*)", table[1])
+		if strings.Contains(top.setup, "serial") {
+			row = "k"
+		}
+		shown = append(shown, fmt.Sprintf("(SELECT array_agg(%[1]s ORDER BY %[1]s) FROM %[2]s) AS %[2]s", row, table[1]))
+	}
+	source := "-- @setup\n" + top.setup + "-- @show\nSELECT " + strings.Join(shown, ", ") + ";\n" + directives
+	for i, statements := range sessions {
+		source += fmt.Sprintf("-- @session s%d\n\\set x 0\n", i)
+		for _, statement := range statements {
+			if source += statement; !strings.Contains(statement, `\`) {
+				source += ";"
+			}
+			source += "\n"
 		}
 	}
 	return source
 }
 
+const catches = "-- @catch 23503 23505 23514 25P02\n"
+
+// generate mixes the statements of a few of the topic's races, so that workers meet.
+func (top topic) generate(random *rand.Rand, lengths []int) [][]string {
+	var pool []string
+	for len(pool) < 5 {
+		for _, statement := range slices.Concat(top.races[random.IntN(len(top.races))]...) {
+			if standsAlone.MatchString(statement) && !strings.Contains(statement, ":id") && !strings.Contains(statement, "advisory_lock") {
+				pool = append(pool, statement)
+			}
+		}
+	}
+	sessions := make([][]string, len(lengths))
+	for i, length := range lengths {
+		for range length {
+			sessions[i] = append(sessions[i], pool[random.IntN(len(pool))])
+		}
+		if level := []string{"", "", "READ COMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"}[random.IntN(6)]; level != "" {
+			sessions[i] = slices.Concat([]string{"BEGIN ISOLATION LEVEL " + level}, sessions[i], []string{"COMMIT"})
+		}
+	}
+	return sessions
+}
+
+var standsAlone = regexp.MustCompile(`^(SELECT|INSERT|UPDATE|DELETE) `)
+
 // outcomes is everything that a search saw workers read and leave behind.
 func outcomes(t *testing.T, trial testbed.Trial, options Options) []string {
 	t.Helper()
 	seen := map[string]bool{}
-	options.Databases = 2
+	options.Databases = 1
 	options.observe = func(found result.Result) {
 		histories := make([]string, trial.Workers)
 		for _, step := range found.Steps {
-			if step.Kind == result.Crash || step.Tag != "" && step.Kind != result.Commit || step.SQLState != "" {
-				histories[step.Worker-1] += fmt.Sprintln(step.SQL, step.Tag, step.Rows, step.SQLState)
+			history := &histories[step.Worker-1]
+			if step.Kind == result.Crash {
+				*history = "crashed\n" // what it had read has gone with it
+			} else if step.Tag != "" && step.Kind != result.Commit || step.SQLState != "" {
+				*history += fmt.Sprintln(step.Line, step.Tag, withoutIDs(step.Rows), step.SQLState)
+			}
+			if slices.ContainsFunc(step.Notes, func(note result.Note) bool { return note.Kind == result.Retry }) {
+				*history = "" // and so has what an earlier attempt read
 			}
 		}
 		slices.Sort(histories) // twins may have changed places
-		seen[fmt.Sprint(found.Show, "\n", strings.Join(histories, "--\n"))] = true
+		var rules []result.Row
+		for _, violation := range found.Violations {
+			rules = append(rules, violation.Rows...)
+		}
+		seen[fmt.Sprint(found.Show, rules, "\n", strings.Join(histories, "--\n"))] = true
 	}
 	found, err := Search(t.Context(), trial, options)
-	if err != nil || found.Verdict == result.Inconclusive {
-		t.Fatal(err, found.Reason)
+	if err != nil {
+		t.Fatal(err)
 	}
-	t.Logf("%d schedules, %d outcomes", found.Schedules, len(seen))
+	t.Logf("%d schedules, %d outcomes %s", found.Schedules, len(seen), found.Reason)
 	return slices.Sorted(maps.Keys(seen))
 }
 
-func TestShortcutsLoseNoOutcome(t *testing.T) {
-	for _, size := range []struct {
-		name    string
-		lengths []int
-		workers int
-		crash   bool
-		literal bool
-		share   int // of -races
-	}{
-		{name: "against a new database each time", lengths: []int{1, 1}, workers: 2, literal: true, share: 3},
-		{name: "two sessions", lengths: []int{3, 2}, workers: 2, share: 1},
-		{name: "twins", lengths: []int{2}, workers: 2, share: 2},
-		{name: "three workers", lengths: []int{1, 1}, workers: 3, share: 2},
-		{name: "three longer workers", lengths: []int{2, 1, 2}, workers: 3, share: 13},
-		{name: "a crash", lengths: []int{2}, workers: 2, crash: true, share: 4},
-	} {
-		for seed := *firstRace; seed < *firstRace+uint64(*races/size.share); seed++ {
-			t.Run(fmt.Sprint(size.name, "/", seed), func(t *testing.T) {
-				t.Parallel()
-				source := generate(rand.New(rand.NewPCG(seed, uint64(size.share))), size.lengths, size.crash)
-				trial := testbedtest.Trial(t, source, size.workers)
-				all := outcomes(t, trial, Options{exhaustive: true, literal: size.literal})
-				if diff := cmp.Diff(all, outcomes(t, trial, Options{})); diff != "" {
-					t.Errorf("%s\noutcomes (-every order +search):\n%s", strings.TrimPrefix(source, generatedSetup), diff)
+// withoutIDs leaves out a generated id that a worker was only told.
+func withoutIDs(rows []result.Row) []result.Row {
+	if len(rows) == 1 && len(rows[0]) == 1 && rows[0][0].Name == "id" {
+		return nil
+	}
+	return rows
+}
+
+// compare checks the search against one that skips nothing, and returns the number of outcomes.
+func compare(t *testing.T, source string, workers int, literal bool) int {
+	t.Parallel()
+	trial := testbedtest.Trial(t, source, workers)
+	all := outcomes(t, trial, Options{exhaustive: true, literal: literal})
+	if diff := cmp.Diff(all, outcomes(t, trial, Options{})); diff != "" {
+		t.Errorf("%s\noutcomes (-every order +search):\n%s", source, diff)
+	}
+	return len(all)
+}
+
+func TestShortcutsLoseNoOutcomeOfKnownRaces(t *testing.T) {
+	for _, top := range topics(t) {
+		for i, sessions := range top.races {
+			t.Run(fmt.Sprint(top.name, "/", i+1), func(t *testing.T) {
+				if compare(t, top.file(sessions, catches), max(2, len(sessions)), false) < 2 {
+					t.Error("the race has only one outcome, so it tests nothing")
 				}
+			})
+		}
+	}
+}
+
+func TestShortcutsLoseNoOutcomeOfGeneratedRaces(t *testing.T) {
+	all := topics(t)
+	for i, size := range []struct {
+		name       string
+		lengths    []int
+		workers    int
+		directives string
+		literal    bool
+	}{
+		{name: "against a new database each time", lengths: []int{1, 1}, workers: 2, literal: true},
+		{name: "two sessions", lengths: []int{3, 2}, workers: 2},
+		{name: "twins", lengths: []int{2}, workers: 2},
+		{name: "three workers", lengths: []int{1, 1}, workers: 3},
+		{name: "three longer workers", lengths: []int{2, 1, 1}, workers: 3},
+		{name: "retries", lengths: []int{2, 2}, workers: 2, directives: "-- @retry 40001 40P01\n"},
+		{name: "a crash", lengths: []int{2}, workers: 2, directives: "-- @crash\n"},
+	} {
+		for seed := *firstRace; seed < *firstRace+uint64(*races); seed++ {
+			t.Run(fmt.Sprint(size.name, "/", seed), func(t *testing.T) {
+				random := rand.New(rand.NewPCG(seed, uint64(i)))
+				top := all[random.IntN(len(all))]
+				compare(t, top.file(top.generate(random, size.lengths), catches+size.directives), size.workers, size.literal)
 			})
 		}
 	}

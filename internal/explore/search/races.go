@@ -1,6 +1,9 @@
 package search
 
-import "racedemo/internal/explore/schedule"
+import (
+	"racedemo/internal/explore/footprint"
+	"racedemo/internal/explore/schedule"
+)
 
 // clock is a vector clock: for each worker, one more than the index of its
 // latest move that happens before, or is, a given move.
@@ -12,43 +15,43 @@ func (c *clock) join(other clock) {
 	}
 }
 
-// reverseRaces adds a branch for each race that a run's new moves are in. Two
-// moves race when they conflict and nothing in between forces their order.
-func reverseRaces(path []*node, j *job, ahead *frontier) {
-	moves := make([]move, len(path)-1)
-	for i := range moves {
-		moves[i] = path[i+1].via
-	}
+// racePair is two moves of a run that conflict, with nothing between them to force their order.
+type racePair struct {
+	early, late int
+	// starters could go in place of the early move, in a schedule in which the late one comes before it.
+	starters schedule.Set
+}
+
+// findRaces lists the races of a run that has ended.
+func findRaces(moves []move, analyzer *footprint.Analyzer, observed footprint.Order) []racePair {
+	var races []racePair
 	clocks := make([]clock, len(moves))
 	for late, m := range moves {
 		var racing []int
+		var waits clock
 		for early := late - 1; early >= 0; early-- {
 			other := moves[early]
 			forced := other.worker == m.worker || other.woke.Has(m.worker)
-			if clocks[late][other.worker] > early || !forced && !other.footprint.Conflicts(m.footprint) {
-				continue
-			}
-			clocks[late].join(clocks[early])
-			if !forced {
-				racing = append(racing, early)
+			switch {
+			case clocks[late][other.worker] > early, !forced && !analyzer.Raced(other.footprint, m.footprint, observed):
+			case !forced && analyzer.OnlyWaits(m.execution, other.holding, observed):
+				// The race that matters is with the move that took the lock.
+				waits.join(clocks[early])
+			default:
+				if clocks[late].join(clocks[early]); !forced {
+					racing = append(racing, early)
+				}
 			}
 		}
 		clocks[late][m.worker] = late + 1
-		if late < len(j.prefix) {
-			continue // the run that found this prefix has dealt with it
-		}
 		for _, early := range racing {
-			n := path[early]
-			starters := starters(moves, clocks, early, late) & n.choices
-			if starters != 0 && starters&(n.chosen|workersOf(n.asleep)) == 0 {
-				n.fork(j.plan, starters.First(), ahead, j.plan.cost+n.departures+1)
-			}
+			races = append(races, racePair{early, late, starters(moves, clocks, early, late)})
 		}
+		clocks[late].join(waits)
 	}
+	return races
 }
 
-// starters returns the workers that could go first, in place of the early move,
-// in a schedule in which the late move comes before it.
 func starters(moves []move, clocks []clock, early, late int) schedule.Set {
 	var found schedule.Set
 	var first clock // for each worker, one more than the index of its first move that stays in front
@@ -66,4 +69,15 @@ func starters(moves []move, clocks []clock, early, late int) schedule.Set {
 		}
 	}
 	return found
+}
+
+// reverse adds a branch for each of a run's races that no other schedule reverses.
+func (o *outcome) reverse(path []*node, ahead *frontier, causes causes) {
+	for _, r := range o.races {
+		n := path[r.early]
+		if starters := r.starters & n.choices; starters != 0 && starters&(n.chosen|workersOf(n.asleep)) == 0 {
+			n.fork(o.job.plan, starters.First(), ahead, o.job.plan.cost+n.departures+1)
+			causes.add(o.moves[r.early].step, o.moves[r.late].step)
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 
+	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/schedule"
 	"racedemo/internal/explore/serial"
 	"racedemo/internal/result"
@@ -54,7 +55,9 @@ func Search(ctx context.Context, trial testbed.Trial, options Options) (result.R
 		found = s.failure.result
 	}
 	found.Coverage = &s.coverage
-	err = worker.Conclude(ctx, &found, err)
+	if err = worker.Conclude(ctx, &found, err); found.Verdict == result.Inconclusive && ctx.Err() != nil {
+		found.Reason += s.causes.describe()
+	}
 	return found, err
 }
 
@@ -63,6 +66,10 @@ type search struct {
 	trial   testbed.Trial
 	pool    *pool
 	plans   *plans
+
+	// observed holds the sequences, tables and clock whose order some run has shown to matter.
+	observed footprint.Order
+	causes   causes
 
 	coverage     result.Coverage
 	failure      *outcome
@@ -74,18 +81,26 @@ func (s *search) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer s.pool.close()
-	s.plans = newPlans(s.pool.profiles, s.trial.Strategy.Crash, s.options)
-	if err := s.explore(); err != nil || s.failure == nil {
-		return err
+	// What was skipped while an order was not known to matter has to be searched again.
+	for again := true; again; {
+		if again, err = s.explore(); err != nil {
+			return err
+		}
+	}
+	if s.failure == nil {
+		return nil
 	}
 	return s.simplify()
 }
 
-// explore runs schedules, those that depart least from one worker after another first.
-func (s *search) explore() error {
+// explore runs schedules, those that depart least from one worker after another
+// first. It stops, and reports true, when a run observes another order.
+func (s *search) explore() (again bool, err error) {
 	var ahead frontier
+	s.plans, s.causes = newPlans(s.pool.profiles, s.trial.Strategy.Crash, s.options), causes{}
+	s.coverage = result.Coverage{Schedules: s.coverage.Schedules}
 	s.plans.start(&ahead)
-	return s.pool.each(func() *job { return s.next(&ahead) }, func(o *outcome) bool {
+	err = s.pool.each(func() *job { return s.next(&ahead) }, func(o *outcome) bool {
 		s.count(ahead.size)
 		if s.options.observe != nil {
 			s.options.observe(o.result)
@@ -97,21 +112,25 @@ func (s *search) explore() error {
 			s.unrepeatable = o.diverged
 			return true
 		}
-		path := o.graft()
-		if s.options.exhaustive {
-			branchEverywhere(path, o.job, &ahead, func(n *node, _ int) int { return n.departures + 1 })
+		if again = !s.observed.Covers(o.observed); again {
+			s.observed = s.observed.Union(o.observed)
+			return false
+		}
+		if path := o.graft(); s.options.exhaustive {
+			o.branchAt(path, func(int) bool { return true }, &ahead, func(n *node, _ int) int { return n.departures + 1 })
 		} else {
-			reverseRaces(path, o.job, &ahead)
+			o.reverse(path, &ahead, s.causes)
 		}
 		s.plans.learn(o, &ahead, &s.coverage)
 		return true
 	})
+	return again, err
 }
 
 func (s *search) next(ahead *frontier) *job {
 	for ahead.size > 0 {
 		if b := ahead.pop(); s.plans.allows(b.plan) {
-			return newJob(b, s.plans.probed, !s.options.exhaustive)
+			return newJob(b, s.plans.probed, !s.options.exhaustive, s.observed)
 		}
 	}
 	return nil
@@ -135,14 +154,18 @@ func (s *search) simplify() error {
 		if budget--; budget < 0 || ahead.size == 0 || 2*ahead.least() >= s.failure.complexity {
 			return nil
 		}
-		return newJob(ahead.pop(), nil, false)
+		return newJob(ahead.pop(), nil, false, s.observed)
 	}, func(o *outcome) bool {
 		s.count(ahead.size)
 		if o.result.Verdict == result.Broken && o.complexity < s.failure.complexity {
 			s.failure = o
 		}
 		if o.diverged == "" {
-			branchEverywhere(o.graft(), o.job, &ahead, (*node).fewestSwitches)
+			// To switch before a move that nobody else notices is the same as to switch after it.
+			matters := func(i int) bool {
+				return i == 0 || i == len(o.moves) || o.shared[i] || o.moves[i-1].worker != o.moves[i].worker
+			}
+			o.branchAt(o.graft(), matters, &ahead, (*node).fewestSwitches)
 		}
 		return true
 	})

@@ -129,7 +129,8 @@ func TestAnUnfinishedSearchIsInconclusive(t *testing.T) {
 			cancel(worker.Unsure("time ran out"))
 		}
 	}})
-	if err != nil || found.Verdict != result.Inconclusive || found.Reason != "time ran out" || found.Schedules < 10 {
+	if err != nil || found.Verdict != result.Inconclusive || !strings.HasPrefix(found.Reason, "time ran out") ||
+		!strings.Contains(found.Reason, "from line 8: UPDATE t SET n = n + 1") || found.Schedules < 10 {
 		t.Errorf("%v, %+v", err, found)
 	}
 }

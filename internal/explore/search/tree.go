@@ -6,6 +6,7 @@ import (
 
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/schedule"
+	"racedemo/internal/testbed/worker"
 )
 
 // move is one worker's next step, with the local steps that lead up to it.
@@ -13,6 +14,10 @@ type move struct {
 	worker    int
 	footprint footprint.Footprint
 	woke      schedule.Set
+
+	step      worker.Step
+	execution *footprint.Execution // nil unless it sent a statement
+	holding   footprint.Holding    // before it
 }
 
 // state is what a run looks like between moves.
@@ -77,13 +82,6 @@ func workersOf(moves []move) schedule.Set {
 	return set
 }
 
-// stillAsleep keeps the moves that m does not affect.
-func stillAsleep(asleep []move, m move) []move {
-	return slices.DeleteFunc(slices.Clone(asleep), func(other move) bool {
-		return other.worker == m.worker || other.footprint.Conflicts(m.footprint)
-	})
-}
-
 // graft adds a run's new states to the tree. It returns the run's whole path,
 // in which each node after the first was reached by its via.
 func (o *outcome) graft() []*node {
@@ -119,12 +117,12 @@ func (n *node) fork(p *plan, worker int, ahead *frontier, cost int) {
 	ahead.push(branch{p, n, worker}, cost)
 }
 
-// branchEverywhere adds every other choice at each new node of a path.
-func branchEverywhere(path []*node, j *job, ahead *frontier, cost func(*node, int) int) {
-	for _, n := range path[len(j.prefix):] {
-		for worker := 1; worker <= schedule.MaxWorkers; worker++ {
-			if n.choices.Has(worker) {
-				n.fork(j.plan, worker, ahead, cost(n, worker))
+// branchAt adds every other choice at the new nodes of a path that are wanted.
+func (o *outcome) branchAt(path []*node, wanted func(i int) bool, ahead *frontier, cost func(*node, int) int) {
+	for i := len(o.job.prefix); i < len(path); i++ {
+		for worker := 1; worker <= schedule.MaxWorkers && wanted(i); worker++ {
+			if path[i].choices.Has(worker) {
+				path[i].fork(o.job.plan, worker, ahead, cost(path[i], worker))
 			}
 		}
 	}

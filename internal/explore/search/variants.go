@@ -1,9 +1,18 @@
 package search
 
 import (
+	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/pause"
 	"racedemo/internal/explore/schedule"
 )
+
+// offer is a variant that a run could have had. Whether another worker could
+// notice it is known only when the run has ended.
+type offer struct {
+	variant
+	noticed func() bool
+	probe   *probe // that found it
+}
 
 // findVariants collects the places where a plain run could have had a crash or a pause.
 func (w *walker) findVariants(worker int, before schedule.Position, event schedule.Event) error {
@@ -13,14 +22,11 @@ func (w *walker) findVariants(worker int, before schedule.Position, event schedu
 	if w.job.probed == nil || w.job.plan.mark.Worker != 0 {
 		return nil
 	}
-	// Dying before a local step is the same as dying after it.
-	if (before.Taken > 0 || before.Effects > 0) && !before.Local {
-		w.variant(schedule.Mark{Worker: worker, Crash: true}, before.Taken)
-	}
+	w.findCrash(worker, before)
 	for other := 1; other <= w.workers; other++ {
 		if position := w.run.Position(other); other == worker && position.State != schedule.Waiting || event.Woke.Has(other) {
 			for effect := 1; effect <= position.Effects && position.Taken > 0; effect++ {
-				w.variant(schedule.Mark{Worker: other, Effect: effect}, position.Taken-1)
+				w.offer(schedule.Mark{Worker: other, Effect: effect}, position.Taken-1, always)
 			}
 		}
 	}
@@ -30,6 +36,23 @@ func (w *walker) findVariants(worker int, before schedule.Position, event schedu
 		}
 	}
 	return nil
+}
+
+func always() bool { return true }
+
+// findCrash offers a crash before a step. That is the same as one before the
+// worker's previous step, unless that step left something behind.
+func (w *walker) findCrash(worker int, before schedule.Position) {
+	// Dying before a local step is the same as dying after it.
+	if before.Taken == 0 && before.Effects == 0 || before.Local {
+		return
+	}
+	previous, offered := w.lastCrash[worker]
+	w.lastCrash[worker] = before
+	w.offer(schedule.Mark{Worker: worker, Crash: true}, before.Taken, func() bool {
+		return !offered || before.Lasting != previous.Lasting ||
+			before.Last != previous.Last && w.run.Analyzer().Lasts(before.Last, w.job.observed)
+	})
 }
 
 func (w *walker) findPauses(answer schedule.Answer) error {
@@ -66,24 +89,41 @@ func (w *walker) findLockPauses(answer schedule.Answer) error {
 		return nil
 	}
 	points, err := w.run.Locks(answer)
-	if w.probes == nil {
-		w.probes = map[probe]bool{}
-	}
-	w.probes[key] = true
 	// One lock has no order, unless the statement goes on to write a new row.
 	if len(points) > 1 || len(answer.Statement.Written) > 0 {
-		for _, g := range points {
-			w.pause(answer, g).shared = answer.Statement.Shares && g.Kind != pause.Table
+		for _, point := range points {
+			offered := w.pause(answer, point)
+			offered.shared, offered.probe = answer.Statement.Shares && point.Kind != pause.Table, &key
 		}
 	}
 	return err
 }
 
-func (w *walker) pause(answer schedule.Answer, g pause.Point) *variant {
-	return w.variant(schedule.Mark{Worker: answer.Worker, Point: g}, answer.Index)
+func (w *walker) pause(answer schedule.Answer, point pause.Point) *offer {
+	return w.offer(schedule.Mark{Worker: answer.Worker, Point: point}, answer.Index, func() bool { return w.divisible(answer.Execution) })
 }
 
-func (w *walker) variant(mark schedule.Mark, index int) *variant {
-	w.variants = append(w.variants, variant{seed: w.job.plan.seed, mark: mark, index: index})
-	return &w.variants[len(w.variants)-1]
+func (w *walker) divisible(e *footprint.Execution) bool {
+	if _, known := w.divisibles[e]; !known {
+		w.divisibles[e] = w.run.Analyzer().Divisible(e, w.job.observed)
+	}
+	return w.divisibles[e]
+}
+
+func (w *walker) offer(mark schedule.Mark, index int, noticed func() bool) *offer {
+	w.offers = append(w.offers, &offer{variant: variant{seed: w.job.plan.seed, mark: mark, index: index}, noticed: noticed})
+	return w.offers[len(w.offers)-1]
+}
+
+// keepVariants keeps the offers that another worker could notice. The run must have ended.
+func (w *walker) keepVariants() {
+	w.probes = map[probe]bool{}
+	for _, o := range w.offers {
+		if w.job.reduce && !o.noticed() {
+			continue
+		}
+		if w.variants = append(w.variants, o.variant); o.probe != nil {
+			w.probes[*o.probe] = true
+		}
+	}
 }

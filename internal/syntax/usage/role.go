@@ -40,10 +40,25 @@ func (r *reader) operand(i int) int {
 		r.Uses = append(r.Uses, Use{Operand: o, Role: Matched, Others: others})
 		return after
 	}
+	if f.query && first && f.in("order") {
+		r.sortResult(o)
+	}
 	if o.Kind != Constant {
 		r.classify(o, i, end)
 	}
 	return end
+}
+
+// sortResult accounts for an ORDER BY that names a column of the result by its alias or its number.
+func (r *reader) sortResult(o Operand) {
+	for _, use := range r.Uses {
+		if use.Role == Returned && (o.Kind == Constant || o.Qualifier == "" && o.Name == use.Into.Name && o != use.Operand) {
+			if use.Role = Sorted; use.Part {
+				use.Role = Tested
+			}
+			r.Uses = append(r.Uses, use)
+		}
+	}
 }
 
 // table records a table and its alias.

@@ -43,6 +43,7 @@ func TestRoles(t *testing.T) {
 		`SELECT 1 FROM o WHERE id = ANY (:x) AND id NOT IN (SELECT id)`:          "matched, tested, computed",
 		`SELECT count(*), count(DISTINCT id), max(id) m FROM o GROUP BY id`:      "counted, counted, sorted, returned in part m, counted",
 		`SELECT 1 FROM o WHERE id IS NOT NULL AND EXISTS (SELECT * FROM p)`:      "counted, counted",
+		`SELECT id AS k FROM o ORDER BY k`:                                       "returned k, sorted",
 		`SELECT id FROM o UNION SELECT 1`:                                        "computed",
 		`SELECT n FROM (SELECT id AS n FROM o) s`:                                "computed",
 		`SELECT now() > until AS late, extract(epoch FROM now()) AS t`:           "tested, returned in part t",

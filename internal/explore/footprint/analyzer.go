@@ -1,0 +1,88 @@
+package footprint
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Analyzer works out the footprints of one run after another on one database,
+// and compares them. It is for one goroutine, but can compare the footprints of
+// finished runs on any database that the same setup built.
+type Analyzer struct {
+	catalog *Catalog
+	server  server
+	code    Code
+	log     *log
+
+	plans   map[string]*plan
+	answers map[question]string
+	pure    map[string]bool // whether each function is immutable
+	// irregular holds the sequences whose numbers may collide with rows that are there already.
+	irregular Order
+}
+
+// Code is what is known of the workers and the rules before they run.
+type Code struct {
+	Sources []string // the statements that workers may send
+	Rules   []string
+	// Program means that what the workers do between statements cannot be seen.
+	Program  bool
+	Decides  []string // the variables that sessions act on
+	Prefixes []string // of \gset
+}
+
+// NewAnalyzer adds triggers to the tables that the workers write, so no worker may be at work.
+func NewAnalyzer(ctx context.Context, conn *pgconn.PgConn, catalog *Catalog, code Code) (*Analyzer, error) {
+	a := &Analyzer{
+		catalog: catalog, server: server{ctx: ctx, conn: conn}, code: code,
+		plans: map[string]*plan{}, answers: map[question]string{}, pure: map[string]bool{},
+	}
+	var statements []*Statement
+	for _, sql := range code.Sources {
+		statements = append(statements, catalog.Analyse(sql))
+	}
+	a.trace(statements)
+	a.findIrregular(statements)
+	a.Start(ctx)
+	return a, a.Err()
+}
+
+// Start forgets the last run.
+func (a *Analyzer) Start(ctx context.Context) {
+	a.server.ctx = ctx
+	a.log = &log{changes: map[int][]*change{}, rows: map[int][]*row{}}
+}
+
+// Err is the first fault of the server that the analyzer has met.
+func (a *Analyzer) Err() error { return a.server.err }
+
+// log is what the workers of one run have done. Its maps are by table.
+type log struct {
+	executions []*Execution
+	changes    map[int][]*change
+	count      int            // of changes
+	rows       map[int][]*row // every version that has been met
+	// untraced means that a statement may have changed the schema, or locked a table that planning needs.
+	untraced bool
+}
+
+func (l *log) add(c *change) {
+	position := c.table.Position
+	for _, earlier := range slices.Backward(l.changes[position]) {
+		if sameRow(earlier.new, c.old) || sameRow(earlier.old, c.old) {
+			c.first = earlier.first
+			break
+		}
+	}
+	if c.first == nil {
+		c.first = c
+	}
+	l.count++
+	c.number = l.count
+	l.changes[position], l.rows[position] = append(l.changes[position], c), append(l.rows[position], c.versions()...)
+}
+
+var readCommitted = regexp.MustCompile(`(?i)read (un)?committed`)

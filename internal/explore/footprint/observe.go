@@ -1,0 +1,302 @@
+package footprint
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"racedemo/internal/syntax/usage"
+)
+
+// Two inserts into one table differ only in who drew which id, which row lies
+// first and whose time is earlier. Code that treats an id as a name, which it
+// stores and looks rows up by, goes the same way whichever it gets. So the search
+// runs such steps in one order until a run shows something that could tell: see
+// "observers" in Aronis, Jonsson, Lång and Sagonas, 2018.
+
+// observer goes through a finished run.
+type observer struct {
+	*Analyzer
+	used     Order
+	taints   map[value]taint
+	observed Order
+}
+
+// taint says where a value may have come from.
+type taint struct {
+	from    Order
+	derived bool // it was computed, and not copied
+}
+
+func (t taint) ids() Order  { return t.from.without(clockOrder) }
+func (t taint) timed() bool { return t.from.meets(clockOrder, clockOrder) }
+
+// Observed is what the statements of the run that has just ended, and the rules, could tell the order of.
+func (a *Analyzer) Observed() Order {
+	o := &observer{Analyzer: a, used: clockOrder, taints: map[value]taint{}}
+	var statements []*Statement
+	for _, e := range a.log.executions {
+		if o.used = o.used.Union(e.order); !slices.Contains(statements, e.Statement) {
+			statements = append(statements, e.Statement)
+		}
+	}
+	for o.spread(statements) {
+	}
+	for _, name := range a.code.Decides {
+		o.observe(o.taintOf([]value{{variable, name}}).from)
+	}
+	for _, e := range a.log.executions {
+		o.inspect(e, a.code.Program)
+	}
+	for _, sql := range a.code.Rules {
+		s := a.catalog.Analyse(sql)
+		o.inspect(&Execution{Statement: s, sql: sql, logged: a.log.count, scans: slices.Concat(s.wholeScans(outer), s.wholeScans(inner))}, false)
+	}
+	return o.observed.Union(a.irregular).within(o.used.Union(waitOrder))
+}
+
+func (o *observer) observe(order Order) { o.observed = o.observed.Union(order) }
+
+func (o *observer) taintOf(values []value) taint {
+	var t taint
+	for _, v := range values {
+		if v.table == clock {
+			t.from = t.from.Union(clockOrder)
+		}
+		t.from, t.derived = t.from.Union(o.catalog.generated[v]).Union(o.taints[v].from), t.derived || o.taints[v].derived
+	}
+	t.from = t.from.within(o.used)
+	return t
+}
+
+// spread follows generated values into columns and variables, and reports whether any went somewhere new.
+func (o *observer) spread(statements []*Statement) (grew bool) {
+	for _, s := range statements {
+		for _, u := range s.uses {
+			if len(u.into) == 0 {
+				continue
+			}
+			t := o.taintOf(u.values)
+			t.derived = !t.ids().empty() && (t.derived || u.part)
+			for _, v := range o.withPrefixes(u.into) {
+				if was := o.taints[v]; !was.from.Covers(t.from) || t.derived && !was.derived {
+					o.taints[v], grew = taint{was.from.Union(t.from), was.derived || t.derived}, true
+				}
+			}
+		}
+	}
+	return grew
+}
+
+func (o *observer) withPrefixes(values []value) []value {
+	if values[0].table == variable {
+		for _, prefix := range o.code.Prefixes {
+			values = append(slices.Clip(values), value{variable, prefix + values[0].name})
+		}
+	}
+	return values
+}
+
+// inspect finds what one statement observes. A program is taken to use only ids that it was given.
+func (o *observer) inspect(e *Execution, program bool) {
+	s := e.Statement
+	if o.observe(s.observes); s.GivesUp() || s.Timed || s.everything {
+		o.observe(waitOrder)
+	}
+	if s.everything {
+		o.observe(o.used.without(clockOrder))
+	}
+	shown := e.dependsOnRowOrder()
+	for _, u := range s.uses {
+		t := o.taintOf(u.values)
+		switch u.role {
+		case usage.Matched:
+			o.inspectMatch(e, u, program)
+		case usage.Stored:
+			o.inspectStore(u, t)
+		case usage.Returned:
+			if program && u.part {
+				o.observe(t.ids())
+			}
+		case usage.Counted:
+			if t.derived {
+				o.observe(t.ids())
+			}
+		case usage.Sorted:
+			// A table's own ids rise with the order of its inserts.
+			if !shown && e.worker == 0 {
+				continue
+			}
+			if o.compareTimes(e, u, u.values); t.derived || !slices.ContainsFunc(u.values, func(v value) bool { return o.catalog.serial(v) != nil }) {
+				o.observe(t.ids())
+			} else if o.tablesWithTwoWriters(e) != nil {
+				o.observe(t.ids())
+			}
+		default:
+			o.observe(t.ids())
+			o.compareTimes(e, u, u.values)
+		}
+	}
+	o.inspectGiven(e, program)
+	if shown {
+		for _, table := range o.tablesWithTwoWriters(e) {
+			o.observe(Order{}.with(table))
+		}
+	}
+}
+
+func (o *observer) inspectMatch(e *Execution, u use, program bool) {
+	left := o.taintOf(u.values)
+	o.compareTimes(e, u, slices.Concat(u.values, slices.Concat(u.others...)))
+	for _, other := range u.others {
+		right := o.taintOf(other)
+		both, plain := left.ids().Union(right.ids()), u.values
+		if right.ids().empty() {
+			plain = other
+		}
+		switch {
+		case both.empty():
+		case u.part || left.derived || right.derived:
+			o.observe(both)
+		case left.ids().Covers(both) && right.ids().Covers(both):
+		case !left.ids().empty() && !right.ids().empty():
+			o.observe(both)
+		case program || o.code.Program && len(plain) > 0:
+		case len(plain) > 0 && plain[0].table != variable:
+			o.observe(both) // a column that holds numbers of its own
+		default:
+			o.observeGuesses(e, both)
+		}
+	}
+}
+
+func (o *observer) inspectStore(u use, t taint) {
+	for _, v := range u.into {
+		table := o.catalog.Relations[v.table]
+		expected := o.catalog.generated[v].without(clockOrder)
+		if !t.ids().empty() && !expected.empty() && (t.derived || u.part || !expected.Covers(t.ids())) {
+			o.observe(expected.Union(t.ids()))
+		}
+		if table.inKey(v.name) && (t.derived || u.part) {
+			o.observe(t.from)
+		}
+	}
+}
+
+// inspectGiven looks at ids that a statement writes without having been given them.
+func (o *observer) inspectGiven(e *Execution, program bool) {
+	for _, v := range e.Statement.given {
+		ids := o.taintOf([]value{v}).ids()
+		copied := slices.ContainsFunc(e.Statement.uses, func(u use) bool {
+			return u.role == usage.Stored && slices.Contains(u.into, v) && !o.taintOf(u.values).ids().empty()
+		})
+		if o.catalog.serial(v) != nil {
+			o.observe(ids) // it may take a number that the sequence has yet to give out
+		} else if !copied && !program {
+			o.observeGuesses(e, ids)
+		}
+	}
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// observeGuesses observes the sequences that gave out a number which the statement has in it.
+func (o *observer) observeGuesses(e *Execution, sequences Order) {
+	if o.observed.Covers(sequences) {
+		return
+	}
+	numbers := digits.FindAllString(e.sql, -1)
+	for _, other := range o.log.executions {
+		for _, c := range other.changes {
+			for i, column := range c.table.Columns {
+				sequence := o.catalog.byOID[column.Sequence]
+				if sequence != nil && c.old == nil && (c.unknown() || slices.Contains(numbers, digits.FindString(c.new.values[i]))) {
+					o.observe(sequences.within(Order{}.with(sequence)))
+				}
+			}
+		}
+	}
+}
+
+// compareTimes observes the clock if a statement may compare a time that another worker read from it.
+func (o *observer) compareTimes(e *Execution, u use, values []value) {
+	for _, v := range values {
+		switch {
+		case !o.taintOf([]value{v}).timed():
+		case v.table == variable, v.table == clock && u.role == usage.Computed:
+			o.observe(clockOrder)
+		case v.table != clock && slices.ContainsFunc(o.seen(e), func(c *change) bool {
+			return c.table.root.Position == v.table && c.by.worker != e.worker && (c.table.column(v.name) < 0 || c.alters([]string{v.name}))
+		}):
+			o.observe(clockOrder)
+		}
+	}
+}
+
+// seen is the earlier changes to the rows that a statement's scans pick.
+func (o *observer) seen(e *Execution) []*change {
+	var seen []*change
+	for _, s := range e.scans {
+		if s.kind != ordinary {
+			continue
+		}
+		changes := o.log.changes[s.table.Position]
+		picked := map[*change]bool{}
+		for _, c := range changes {
+			picked[c.first] = picked[c.first] || c.number <= e.logged && c.by != e && o.picksChange(s.condition, c)
+		}
+		for _, c := range changes {
+			if picked[c.first] && c.number <= e.logged && c.by != e && (c.new != nil || c.unknown()) {
+				seen = append(seen, c)
+			}
+		}
+	}
+	return seen
+}
+
+// tablesWithTwoWriters lists the tables in which a statement may find two rows that different workers wrote.
+func (o *observer) tablesWithTwoWriters(e *Execution) []*Relation {
+	var tables []*Relation
+	seen := o.seen(e)
+	for _, c := range seen {
+		if !slices.Contains(tables, c.table.root) && slices.ContainsFunc(seen, func(other *change) bool {
+			return other.table.root == c.table.root && other.first != c.first && other.by.worker != c.by.worker
+		}) {
+			tables = append(tables, c.table.root)
+		}
+	}
+	return tables
+}
+
+// dependsOnRowOrder reports whether it can show in which order it finds rows:
+// by taking only some, by returning several, or by locking them in turn.
+func (e *Execution) dependsOnRowOrder() bool {
+	s := e.Statement
+	return s.picksRows || e.rowCount > 1 || s.Holds || e.worker != 0 && !e.finished
+}
+
+// findIrregular finds the sequences whose next numbers may be taken, as after a
+// setup that inserted ids of its own. The worker that draws first is then the one to fail.
+func (a *Analyzer) findIrregular(statements []*Statement) {
+	var drawn Order
+	for _, s := range statements {
+		drawn = drawn.Union(s.order)
+	}
+	for _, r := range a.catalog.Relations {
+		for _, column := range r.Columns {
+			sequence := a.catalog.byOID[column.Sequence]
+			if sequence == nil || !r.stored() {
+				continue
+			}
+			own := Order{}.with(sequence)
+			if drawn.Covers(own) && !slices.Contains(a.catalog.Irregular, sequence.OID) {
+				taken, ok := a.server.query(fmt.Sprintf("SELECT FROM ONLY %s WHERE %s >= (SELECT last_value + is_called::int FROM %s) LIMIT 1",
+					r.Qualified, quoteName(column.Name), sequence.Qualified))
+				if ok && len(taken) == 0 {
+					continue
+				}
+			}
+			a.irregular = a.irregular.Union(own)
+		}
+	}
+}
