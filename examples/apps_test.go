@@ -94,5 +94,12 @@ func TestMigrators(t *testing.T) {
 		"goose, unlocked":           {"broken", `migrated.sql -- "$BIN/goose" unlocked`, true},
 		"node-pg-migrate":           {"safe", "migrated.sql --ok-exit 1" + pgMigrate, false},
 		"node-pg-migrate, unlocked": {"broken", "migrated.sql" + pgMigrate + " --no-lock", false},
-	}, `go build -o "$BIN" ./goose`)
+		"golang-migrate":            {"safe", `migrated.sql -- "$BIN/golang-migrate" locked`, true},
+		"golang-migrate, unlocked":  {"broken", `migrated.sql -- "$BIN/golang-migrate" unlocked`, false},
+		"kysely":                    {"safe", "migrated.sql -- node kysely.js", false},
+		"kysely, unlocked":          {"broken", "migrated.sql -- node kysely.js unlocked", false},
+		"knex":                      {"safe", "migrated.sql --prepare 'node knex.js init' -- node knex.js", false},
+		// Knex creates its own tables before it has anything to lock.
+		"knex, first deploy": {"broken", "migrated.sql -- node knex.js", false},
+	}, `go build -o "$BIN" ./goose ./golang-migrate`)
 }

@@ -1,0 +1,2 @@
+ALTER TABLE notes ADD body text;
+INSERT INTO runs VALUES (1);
