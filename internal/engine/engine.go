@@ -48,12 +48,8 @@ func (j *Job) Run(ctx context.Context, server *db.Server) (result.Report, error)
 }
 
 func (j *Job) try(ctx context.Context, trial testbed.Trial) (result.Result, error) {
-	if j.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, j.Timeout+j.Duration,
-			worker.Unsure(fmt.Sprintf("time ran out after %s; --timeout allows more", j.Timeout)))
-		defer cancel()
-	}
+	ctx, cancel := j.limit(ctx)
+	defer cancel()
 	began := time.Now()
 	j.progress(trial, "setting up")
 	found, err := j.perform(ctx, trial)
@@ -61,6 +57,15 @@ func (j *Job) try(ctx context.Context, trial testbed.Trial) (result.Result, erro
 		found.Seconds = time.Since(began).Seconds()
 	}
 	return j.Label(trial, found), err
+}
+
+// limit ends a trial's context when its time is up.
+func (j *Job) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if j.Timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, j.Timeout+j.Duration,
+		worker.Unsure(fmt.Sprintf("time ran out after %s; --timeout allows more", j.Timeout)))
 }
 
 func (j *Job) measure(ctx context.Context, trial testbed.Trial) (found result.Result, err error) {
@@ -98,6 +103,9 @@ func (j *Job) Search(ctx context.Context, trial testbed.Trial) (result.Result, e
 	}}
 	if j.racesProgram() {
 		options.Simplify = programSimplify
+	}
+	if j.Unsimplified {
+		options.Simplify = 0
 	}
 	if j.racesProgram() || j.Program.Prepare != "" {
 		options.Databases = 1 // two copies of a program could share files, ports or caches

@@ -46,7 +46,17 @@ func (j *Job) adopt() error {
 }
 
 // perform carries out a trial with whatever programs the request names.
-func (j *Job) perform(ctx context.Context, trial testbed.Trial) (result.Result, error) {
+func (j *Job) perform(ctx context.Context, trial testbed.Trial) (found result.Result, err error) {
+	p, err := j.withProgram(ctx, trial, func(ctx context.Context, trial testbed.Trial) (err error) {
+		found, err = j.measure(ctx, trial)
+		return err
+	})
+	j.programNotes = append(j.programNotes, p.Qualify(&found)...)
+	return found, err
+}
+
+// withProgram calls use, perhaps more than once, with a trial that has the request's programs.
+func (j *Job) withProgram(ctx context.Context, trial testbed.Trial, use func(context.Context, testbed.Trial) error) (*program.Program, error) {
 	p := program.New(program.Options{
 		Spec: j.Program, Stepped: j.stepped(), Patience: cmp.Or(j.Timeout, time.Minute) / 2,
 		Progress: func(text string) { j.progress(trial, text) },
@@ -62,14 +72,11 @@ func (j *Job) perform(ctx context.Context, trial testbed.Trial) (result.Result, 
 	if j.Adapt != nil {
 		j.Adapt(&trial)
 	}
-	var found result.Result
-	err := p.Guard(ctx, func(ctx context.Context) (err error) {
+	return p, p.Guard(ctx, func(ctx context.Context) error {
 		for {
-			if found, err = j.measure(ctx, trial); !errors.Is(err, program.ErrRestartTrial) {
+			if err := use(ctx, trial); !errors.Is(err, program.ErrRestartTrial) {
 				return err
 			}
 		}
 	})
-	j.programNotes = append(j.programNotes, p.Qualify(&found)...)
-	return found, err
 }

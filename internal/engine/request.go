@@ -43,6 +43,8 @@ type Request struct {
 	Program    program.Spec // its commands, if it has any, replace the sessions
 	// FirstSessionOnly has the commands replace only the first session. The others run beside them.
 	FirstSessionOnly bool
+	// Unsimplified has a search return the first failure that it meets, as it is.
+	Unsimplified bool
 	// Adapt, if set, may change a trial just before it is carried out.
 	Adapt func(*testbed.Trial)
 	// Progress, if set, hears what is going on.

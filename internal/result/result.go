@@ -67,6 +67,7 @@ type Result struct {
 	*Load     // a free run or a bench
 	*Speed    // a bench
 	*Coverage // a check
+	*Repair   // a check that broke, after a search for a fix
 	*Timeline // a replay, or a check that broke
 }
 

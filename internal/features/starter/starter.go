@@ -57,27 +57,9 @@ func includePath(path, schema string) (string, error) {
 	if schema == "" {
 		return "", nil
 	}
-	target, err := resolve(schema)
+	include, err := race.IncludePath(filepath.Dir(path), schema)
 	if err != nil {
-		return "", fmt.Errorf("--schema: %w", err)
+		return "", fmt.Errorf("--schema %q: %w", schema, err)
 	}
-	folder, err := resolve(filepath.Dir(path))
-	if err != nil {
-		return "", err
-	}
-	if relative, err := filepath.Rel(folder, target); err == nil {
-		target = relative
-	}
-	if strings.ContainsAny(target, "\r\n") {
-		return "", fmt.Errorf("--schema: %q has a line break in its name", schema)
-	}
-	return "'" + strings.ReplaceAll(filepath.ToSlash(target), "'", "''") + "'", nil
-}
-
-func resolve(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(absolute)
+	return include, nil
 }

@@ -64,7 +64,7 @@ func newScope(pos Pos, name string) *scope {
 func parse(src *source, includes fs.FS) (*File, error) {
 	top := Pos{src.name, 1}
 	p := &parser{
-		file: &File{Name: src.name}, includer: includer{files: includes},
+		file: &File{Name: src.name, source: src, includes: includes}, includer: includer{files: includes},
 		shared: newScope(top, ""), params: map[string]Param{},
 	}
 	p.scope, p.prose = p.shared, &p.opening

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 
 	"racedemo/internal/syntax/expr"
@@ -50,7 +51,7 @@ func treeDiff(want, got *File) string {
 		}
 		return e.String()
 	})
-	return cmp.Diff(want, got, cmp.AllowUnexported(Statement{}), source, cmp.Comparer(slices.Equal[[]Part]),
+	return cmp.Diff(want, got, cmpopts.IgnoreUnexported(File{}), cmp.AllowUnexported(Statement{}), source, cmp.Comparer(slices.Equal[[]Part]),
 		byIndex[*Strategy](), byIndex[*Session](), byIndex[Command](), byIndex[*Statement]())
 }
 

@@ -5,6 +5,7 @@ package race
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"racedemo/internal/result"
@@ -20,6 +21,9 @@ type File struct {
 	Check       Size
 	Bench       Size
 	Strategies  []*Strategy // at least one
+
+	source   *source
+	includes fs.FS
 }
 
 // Param is a value that every section can read.
