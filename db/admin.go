@@ -47,16 +47,16 @@ func newAdmin(base *pgconn.Config) *admin {
 	return a
 }
 
-// seal ends a name with a checksum of itself. That proves who made the database
+// withChecksum ends a name with a checksum of itself. That proves who made the database
 // from its first moment, which a comment added afterwards would not.
-func seal(name string) string {
+func withChecksum(name string) string {
 	sum := sha256.Sum256([]byte("racedemo scratch database " + name))
 	return fmt.Sprintf("%s_%x", name, sum[:4])
 }
 
-func sealed(name string) bool {
+func isScratchName(name string) bool {
 	match := regexp.MustCompile(`^(racedemo_[a-z2-7]{16}_\d+)_`).FindStringSubmatch(name)
-	return match != nil && seal(match[1]) == name
+	return match != nil && withChecksum(match[1]) == name
 }
 
 // connect opens the connection unless it is open. The caller holds mu.
@@ -113,7 +113,7 @@ func (a *admin) exec(ctx context.Context, sql string) ([][]string, error) {
 	}
 }
 
-func (a *admin) databaseName(n int) string { return seal(fmt.Sprintf("%s_%d", a.run, n)) }
+func (a *admin) databaseName(n int) string { return withChecksum(fmt.Sprintf("%s_%d", a.run, n)) }
 
 func (a *admin) create(ctx context.Context) (string, error) {
 	a.mu.Lock()
@@ -174,7 +174,7 @@ func (a *admin) dropAll() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), dropTimeout)
 	defer cancel()
-	return cmp.Or(failure, a.dropRoles(ctx, func(role string, _ []string) bool { return slices.Contains(suffixes, sealedRole.FindString(role)) }))
+	return cmp.Or(failure, a.dropRoles(ctx, func(role string, _ []string) bool { return slices.Contains(suffixes, suffixedRole.FindString(role)) }))
 }
 
 // sweep drops this role's scratch databases whose run is dead and which nobody is using.
@@ -192,7 +192,7 @@ func (a *admin) sweep(ctx context.Context) {
 			WHERE (a.datid = d.oid AND a.usesysid IS NOT NULL)
 			OR a.application_name = substring(d.datname FROM '^racedemo_[^_]+'))`)
 	for _, row := range rows {
-		if sealed(row[0]) {
+		if isScratchName(row[0]) {
 			a.clearPrepared(ctx, row[0])
 			_, _ = a.exec(ctx, "DROP DATABASE IF EXISTS "+row[0])
 		}

@@ -25,7 +25,7 @@ const (
 
 // private is a throwaway server: its directory, its binaries and its process.
 type private struct {
-	*sandbox
+	*processGroup
 	root       *os.Root // confines writes, since as root they go into another user's directory
 	binaries   binaries
 	template   *template
@@ -62,7 +62,7 @@ func startPrivate(ctx context.Context, o Options, account account, b binaries) (
 }
 
 func (p *private) start(ctx context.Context, o Options, account account) (config *pgconn.Config, err error) {
-	if p.sandbox, err = newSandbox(account, p.binaries); err != nil {
+	if p.processGroup, err = newProcessGroup(account, p.binaries); err != nil {
 		return nil, err
 	}
 	if p.root, err = os.OpenRoot(p.dir); err != nil {
@@ -153,7 +153,7 @@ func (p *private) command(program string, args ...string) *exec.Cmd {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
-	p.confine(cmd)
+	p.include(cmd)
 	return cmd
 }
 
@@ -220,7 +220,7 @@ func (p *private) stop() (err error) {
 	if p.root != nil {
 		p.root.Close()
 	}
-	if p.sandbox != nil {
+	if p.processGroup != nil {
 		err = p.remove()
 	}
 	if p.binaries.release != nil {

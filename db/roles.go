@@ -19,10 +19,10 @@ import (
 // roleSuffix ends with a checksum of itself, which proves who made the role.
 func roleSuffix(database string) string {
 	sum := sha256.Sum256([]byte(database))
-	return seal(fmt.Sprintf("_racedemo_%x", sum[:4]))
+	return withChecksum(fmt.Sprintf("_racedemo_%x", sum[:4]))
 }
 
-var sealedRole = regexp.MustCompile(`(_racedemo_[0-9a-f]{8})_[0-9a-f]{8}$`)
+var suffixedRole = regexp.MustCompile(`(_racedemo_[0-9a-f]{8})_[0-9a-f]{8}$`)
 
 // RoleSuffix ends the name of each role of the database that does not keep its own.
 func (d *Database) RoleSuffix() string { return roleSuffix(d.name) }
@@ -77,7 +77,7 @@ func (d *Database) dropWithRoles() (dropped bool) {
 	// What fails here is tried again, and reported, by Close.
 	if (!s.Private() || s.private.writeSystemDatabases() == nil) && s.admin.drop(ctx, d.name) == nil {
 		_ = s.admin.dropRoles(ctx, func(role string, _ []string) bool {
-			return slices.Contains(roles, role) || strings.HasSuffix(role, d.RoleSuffix()) || computed && !sealedRole.MatchString(role)
+			return slices.Contains(roles, role) || strings.HasSuffix(role, d.RoleSuffix()) || computed && !suffixedRole.MatchString(role)
 		})
 	}
 	s.mu.Lock()
@@ -90,8 +90,8 @@ func (d *Database) dropWithRoles() (dropped bool) {
 
 // orphaned reports whether racedemo made a role for a database that is gone.
 func orphaned(role string, databases []string) bool {
-	match := sealedRole.FindStringSubmatch(role)
-	return match != nil && seal(match[1]) == match[0] &&
+	match := suffixedRole.FindStringSubmatch(role)
+	return match != nil && withChecksum(match[1]) == match[0] &&
 		!slices.ContainsFunc(databases, func(database string) bool { return roleSuffix(database) == match[0] })
 }
 

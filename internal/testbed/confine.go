@@ -3,6 +3,7 @@ package testbed
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/testbed/confine"
@@ -19,7 +20,8 @@ func (s *Testbed) Confine(sql string) string {
 func (t Trial) CreatesRoles() bool { return slices.ContainsFunc(t.Strategy.Setup, createsRoles) }
 
 func createsRoles(statement *race.Statement) bool {
-	return confine.Concerns(statement.SQL) && confine.CreatesRoles(statement.SQL)
+	// A dump may have millions of these.
+	return !strings.HasPrefix(statement.SQL, "INSERT") && confine.CreatesRoles(statement.SQL) && confine.Concerns(statement.SQL)
 }
 
 // claimRoles comes before the setup, which may name a role in a policy or function before it creates it.

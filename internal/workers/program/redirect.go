@@ -41,7 +41,7 @@ func (t target) url(scheme string) string {
 func (t target) redirect(value string) (string, bool) {
 	options := keepOptions(strings.Split(strings.TrimPrefix(query.FindString(value), "?"), "&"))
 	login := []string{"user=" + targetUser, "password=" + t.password}
-	address := slices.Concat([]string{"host=" + proxy.Host, "port=" + t.port, "dbname=" + t.database}, login)
+	address := []string{"host=" + proxy.Host, "port=" + t.port}
 	if match := jdbcForm.FindStringSubmatch(value); match != nil {
 		return fmt.Sprintf("%s://%s:%s/%s?%s", match[1], proxy.Host, t.port, t.database, strings.Join(append(login, options...), "&")), true
 	}
@@ -51,9 +51,10 @@ func (t target) redirect(value string) (string, bool) {
 	pairs := keepOptions(pair.FindAllString(value, -1))
 	switch {
 	case strings.HasPrefix(value, "pgsql:") && strings.Contains(value, "="):
-		return "pgsql:" + strings.Join(append(address, pairs...), ";"), true
+		// Before PHP 8.4, the password that is passed to PDO outranks this one.
+		return "pgsql:" + strings.Join(slices.Concat(address, []string{"dbname=" + t.password}, login, pairs), ";"), true
 	case keywordForm.MatchString(value) && namesDatabase.MatchString(value):
-		return strings.Join(append(address, pairs...), " "), true
+		return strings.Join(slices.Concat(address, []string{"dbname=" + t.database}, login, pairs), " "), true
 	}
 	return value, false
 }

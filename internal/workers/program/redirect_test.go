@@ -17,7 +17,7 @@ func TestRedirectKeepsFormAndOptions(t *testing.T) {
 		"r2dbc:pool:postgresql://db/app":                             "r2dbc:pool:postgresql://URL",
 		"jdbc:postgresql://db/app?user=me&currentSchema=a&ssl=true":  "jdbc:postgresql://JDBC&currentSchema=a",
 		"jdbc:p6spy:postgresql:app":                                  "jdbc:p6spy:postgresql://JDBC",
-		"pgsql:host=db;dbname=app;options='-c x=1'":                  "pgsql:host=127.0.0.1;port=7;dbname=s;user=racedemo;password=pw;options='-c x=1'",
+		"pgsql:host=db;dbname=app;options='-c x=1'":                  "pgsql:host=127.0.0.1;port=7;dbname=pw;user=racedemo;password=pw;options='-c x=1'",
 		"host=db password='a b' dbname = app TimeZone=UTC":           "host=127.0.0.1 port=7 dbname=s user=racedemo password=pw TimeZone=UTC",
 
 		"redis://cache/0": "", "mysql:host=db;dbname=app": "", "host=mail port=25": "", "pgsql": "", "jdbc:mysql://db/postgresql": "",

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 const sandboxExec = "/usr/bin/sandbox-exec"
@@ -35,18 +36,23 @@ func enforce(s *Sandbox) (*enforcer, error) {
 	if err != nil {
 		return nil, err
 	}
-	lines := bufio.NewScanner(output)
-	if !lines.Scan() { // it first repeats its predicate
-		e.close()
-		return nil, errors.New("log stream, which reports refused connections, needs an administrator's account")
-	}
+	started := make(chan bool, 1)
 	go func() {
-		for lines.Scan() {
+		lines := bufio.NewScanner(output)
+		for started <- lines.Scan(); lines.Scan(); { // it first repeats its predicate
 			if match := denial.FindStringSubmatch(lines.Text()); match != nil {
 				s.refuse(&Refusal{strings.Replace(match[1], "*:", "localhost:", 1)})
 			}
 		}
 	}()
+	select {
+	case ok := <-started:
+		if !ok {
+			e.close()
+			return nil, errors.New("log stream, which reports refused connections, needs an administrator's account")
+		}
+	case <-time.After(2 * time.Second): // it runs, and has kept that line in a buffer
+	}
 	return e, nil
 }
 

@@ -93,7 +93,7 @@ func (s standIn) reached() (reached bool) {
 }
 
 // unused reserves a port on which nothing listens, though the subject may.
-func unused(t *testing.T) string {
+func unused(t testing.TB) string {
 	socket := must(unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))
 	t.Cleanup(func() { unix.Close(socket) })
 	must(0, unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1))

@@ -40,24 +40,24 @@ for pid in "$1"/*/postmaster.pid; do
 done
 exec rm -rf -- "$@"`
 
-// sandbox is the directory and process group of a private server. Neither
+// processGroup is the directory and process group of a private server. Neither
 // outlives racedemo, and Ctrl-C at the terminal does not reach the group.
-type sandbox struct {
+type processGroup struct {
 	account   account
 	dir       string
 	socketDir string
 	watcher   *exec.Cmd
-	leash     *os.File // the watcher's input
+	input     *os.File // the watcher's
 	alive     *os.File // held by every process of the server
 }
 
-func newSandbox(account account, _ binaries) (*sandbox, error) {
+func newProcessGroup(account account, _ binaries) (*processGroup, error) {
 	parent, err := tempDir(account)
 	if err != nil {
 		return nil, err
 	}
 	name := "racedemo-" + strings.ToLower(rand.Text()[:10])
-	s := &sandbox{account: account, dir: filepath.Join(parent, name)}
+	s := &processGroup{account: account, dir: filepath.Join(parent, name)}
 	s.socketDir = s.dir
 	if len(s.dir) > maxSocketDir || strings.ContainsAny(s.dir, `,"`) { // lists of hosts and sockets split at commas
 		s.socketDir = filepath.Join("/tmp", name)
@@ -77,7 +77,7 @@ func newSandbox(account account, _ binaries) (*sandbox, error) {
 	return s, nil
 }
 
-func (s *sandbox) dirs() []string { return slices.Compact([]string{s.dir, s.socketDir}) }
+func (s *processGroup) dirs() []string { return slices.Compact([]string{s.dir, s.socketDir}) }
 
 // tempDir is the first directory for temporary files that the server can use.
 func tempDir(account account) (string, error) {
@@ -93,44 +93,44 @@ func tempDir(account account) (string, error) {
 	return "", errors.New("no directory for temporary files is writable; set TMPDIR")
 }
 
-func (s *sandbox) watch() error {
-	input, leash, err := os.Pipe()
+func (s *processGroup) watch() error {
+	reader, input, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer input.Close()
+	defer reader.Close()
 	ended, alive, err := os.Pipe()
 	if err != nil {
-		leash.Close()
+		input.Close()
 		return err
 	}
 	defer ended.Close()
-	s.leash, s.alive = leash, alive
+	s.input, s.alive = input, alive
 	s.watcher = exec.Command("/bin/sh", append([]string{"-c", watcherScript, "racedemo-watcher"}, s.dirs()...)...)
 	s.watcher.Dir = "/"
 	s.watcher.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
-	s.watcher.Stdin, s.watcher.ExtraFiles = input, []*os.File{ended}
+	s.watcher.Stdin, s.watcher.ExtraFiles = reader, []*os.File{ended}
 	s.watcher.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := s.watcher.Start(); err != nil {
-		leash.Close()
+		input.Close()
 		alive.Close()
 		return fmt.Errorf("starting its watcher: %w", err)
 	}
 	return nil
 }
 
-// confine makes cmd run as the account, under the watcher.
-func (s *sandbox) confine(cmd *exec.Cmd) {
+// include makes cmd run as the account, under the watcher.
+func (s *processGroup) include(cmd *exec.Cmd) {
 	cmd.ExtraFiles = []*os.File{s.alive}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: s.watcher.Process.Pid, Credential: s.account.credential()}
 }
 
 // quit asks for an immediate shutdown, with no checkpoint.
-func (*sandbox) quit(process *os.Process) { _ = process.Signal(syscall.SIGQUIT) }
+func (*processGroup) quit(process *os.Process) { _ = process.Signal(syscall.SIGQUIT) }
 
-func (s *sandbox) remove() (err error) {
+func (s *processGroup) remove() (err error) {
 	s.alive.Close()
-	s.leash.Close()
+	s.input.Close()
 	stuck := time.AfterFunc(stopTimeout, func() { _ = s.watcher.Process.Kill() })
 	defer stuck.Stop()
 	if s.watcher.Wait() != nil {

@@ -31,26 +31,26 @@ func serverAccount() (account, error)      { return account{}, nil }
 func (account) own(*os.Root, string) error { return nil }
 func (account) reaches(string) bool        { return true }
 
-// sandbox is the directory and processes of a private server. Neither
+// processGroup is the directory and processes of a private server. Neither
 // outlives racedemo, and Ctrl-C at the console does not reach them.
-type sandbox struct {
+type processGroup struct {
 	account account
 	dir     string
 	pgCtl   string
 	watcher *exec.Cmd
-	leash   io.Closer // the watcher's input
+	input   io.Closer // the watcher's
 }
 
-func newSandbox(account account, b binaries) (*sandbox, error) {
+func newProcessGroup(account account, b binaries) (*processGroup, error) {
 	dir, err := os.MkdirTemp("", "racedemo-")
 	if err != nil {
 		return nil, err
 	}
-	s := &sandbox{account: account, dir: dir, pgCtl: b.path("pg_ctl"), watcher: exec.Command("cmd")}
-	s.confine(s.watcher)
+	s := &processGroup{account: account, dir: dir, pgCtl: b.path("pg_ctl"), watcher: exec.Command("cmd")}
+	s.include(s.watcher)
 	s.watcher.SysProcAttr.CmdLine = watcherScript
 	s.watcher.Env = append(os.Environ(), "PG_CTL="+s.pgCtl, "DIR="+dir)
-	if s.leash, err = s.watcher.StdinPipe(); err == nil {
+	if s.input, err = s.watcher.StdinPipe(); err == nil {
 		err = s.watcher.Start()
 	}
 	if err != nil {
@@ -60,20 +60,20 @@ func newSandbox(account account, b binaries) (*sandbox, error) {
 	return s, nil
 }
 
-// confine gives cmd a hidden console of its own.
-func (*sandbox) confine(cmd *exec.Cmd) {
+// include gives cmd a hidden console of its own.
+func (*processGroup) include(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
 }
 
 // quit asks for an immediate shutdown, with no checkpoint.
-func (s *sandbox) quit(process *os.Process) {
+func (s *processGroup) quit(process *os.Process) {
 	if exec.Command(s.pgCtl, "kill", "QUIT", strconv.Itoa(process.Pid)).Run() != nil {
 		_ = process.Kill()
 	}
 }
 
-func (s *sandbox) remove() error {
-	s.leash.Close()
+func (s *processGroup) remove() error {
+	s.input.Close()
 	_ = s.watcher.Wait()
 	return os.RemoveAll(s.dir)
 }
