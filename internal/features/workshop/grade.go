@@ -181,7 +181,7 @@ func (g *Grader) search(ctx context.Context, a answer, size exercises.Size, seen
 		return report, err
 	}
 	g.label(&report, a, size.Sets)
-	if found := &report.Results[0]; found.Reason == string(errEnough) {
+	if found := &report.Results[0]; strings.HasPrefix(found.Reason, string(errEnough)) {
 		found.Verdict, found.Reason = result.Held, ""
 	}
 	return report, nil

@@ -72,7 +72,7 @@ function answer(string $text): void
 function migration(callable $up): void
 {
     if (!getenv('RACEDEMO_WORKER')) {
-        $up();
+        DB::transaction(fn () => $up());
         exit;
     }
 }
