@@ -25,11 +25,13 @@ type record struct {
 	violations result.Violations
 }
 
-// trace is what a step touched, for finding the gap.
+// trace is what a step touched, for explaining the run.
 type trace struct {
 	statement *footprint.Statement
 	execution *footprint.Execution  // nil unless it sent a statement
 	committed []*footprint.Relation // what it made visible to others
+
+	inTransaction bool
 }
 
 // cut is a length of the record.
@@ -60,7 +62,7 @@ func (r *Run) log(p *workerState, m Mark, resumes bool) {
 
 func (r *Run) addStep(p *workerState, step result.Step) {
 	step.Worker, step.EndedAt = p.number, result.Unfinished
-	p.entry, r.steps, r.traces = len(r.steps), append(r.steps, step), append(r.traces, trace{statement: p.statement})
+	p.entry, r.steps, r.traces = len(r.steps), append(r.steps, step), append(r.traces, trace{statement: p.statement, inTransaction: p.step.InTransaction})
 }
 
 func (r *Run) logWait(p *workerState) (err error) {
@@ -207,7 +209,7 @@ func (r *Run) Result() result.Result {
 	}
 	found := result.Result{Verdict: result.Held, Show: r.show, Violations: r.violations, Timeline: timeline}
 	if r.Broken() {
-		found.Verdict, timeline.Gap = result.Broken, r.gap()
+		found.Verdict = result.Broken
 	}
 	return found
 }

@@ -35,6 +35,7 @@ type pool struct {
 
 type ticket struct {
 	job      *job
+	task     func(*schedule.Runner) // in place of a job
 	unwanted atomic.Bool
 	outcome  *outcome
 	err      error
@@ -71,7 +72,9 @@ func (l *pool) serve(runner *schedule.Runner) {
 		if l.options.literal {
 			t.err = runner.Rebuild(l.ctx)
 		}
-		if t.err == nil && !t.unwanted.Load() {
+		if t.task != nil {
+			t.task(runner)
+		} else if t.err == nil && !t.unwanted.Load() {
 			t.outcome, t.err = t.job.run(l.ctx, runner, l.options)
 		}
 		if close(t.done); t.err != nil {
@@ -122,6 +125,13 @@ func (l *pool) each(next func() *job, take func(*outcome) bool) error {
 			}
 		}
 	}
+}
+
+// use lends a task one of the databases.
+func (l *pool) use(task func(*schedule.Runner)) {
+	t := &ticket{task: task, done: make(chan struct{})}
+	l.queue <- t
+	<-t.done
 }
 
 func (l *pool) close() {

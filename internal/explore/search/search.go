@@ -25,8 +25,11 @@ type Options struct {
 	After schedule.Schedule
 	// Databases is the most scratch databases to use at once. It never changes the result.
 	Databases int
-	// Simplify is the most schedules to spend on making a failure simpler.
+	// Simplify is the most schedules to spend on making a failure simpler. Unless
+	// it is 0, a few more are spent on explaining the result.
 	Simplify int
+	// Example asks for a timeline that shows why a safe strategy holds.
+	Example bool
 	// Progress, if set, hears how many schedules have run and how many are known to be left.
 	Progress func(done, left int)
 
@@ -50,7 +53,7 @@ func Search(ctx context.Context, trial testbed.Trial, options Options) (result.R
 	if err == nil && s.unrepeatable != "" {
 		err = worker.Unsure(s.unrepeatable)
 	}
-	found := result.Result{Verdict: result.Safe}
+	found := result.Result{Verdict: result.Safe, Example: s.example}
 	if s.failure != nil {
 		found = s.failure.result
 	}
@@ -73,6 +76,7 @@ type search struct {
 
 	coverage     result.Coverage
 	failure      *outcome
+	example      *result.Timeline
 	unrepeatable string // why some schedules could not be reached
 }
 
@@ -87,10 +91,13 @@ func (s *search) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if s.failure == nil {
-		return nil
+	if s.failure != nil {
+		err = s.simplify()
 	}
-	return s.simplify()
+	if err == nil {
+		s.explain()
+	}
+	return err
 }
 
 // explore runs schedules, those that depart least from one worker after another

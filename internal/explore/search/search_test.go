@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"racedemo/db/dbtest"
 	"racedemo/internal/explore/schedule"
@@ -79,7 +80,8 @@ func replays(t *testing.T, trial testbed.Trial, found result.Result) {
 			t.Fatal(err)
 		}
 		replayed := run.Result()
-		if diff := cmp.Diff(found.Timeline, replayed.Timeline); diff != "" || replayed.Verdict != result.Broken {
+		explained := cmp.Options{cmpopts.IgnoreFields(result.Timeline{}, "Gap"), cmpopts.IgnoreFields(result.Step{}, "Incidental")}
+		if diff := cmp.Diff(found.Timeline, replayed.Timeline, explained); diff != "" || replayed.Verdict != result.Broken {
 			t.Fatalf("%s replays as %s (-check +replay):\n%s", found.Schedule, replayed.Verdict, diff)
 		}
 	}
@@ -101,7 +103,7 @@ COMMIT;`
 
 func TestTheSimplestFailureIsShown(t *testing.T) {
 	found := check(t, testbedtest.Trial(t, lostUpdate, 2), Options{Simplify: 100})
-	want := &result.Gap{Text: "job 1 read n = 0 before job 2 committed", Read: 1, Commit: 5}
+	want := &result.Gap{Text: "job 1 read n = 0 before job 2 committed", Read: 1, Commit: 5, Reversed: "1,2,2,2,2,1,1,1", Columns: []string{"n"}}
 	if found.Schedule != "1,1,2,2,2,2,1,1" || found.Serial || !cmp.Equal(found.Gap, want) {
 		t.Errorf("schedule %s, serial %v, gap %+v", found.Schedule, found.Serial, found.Gap)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"racedemo/internal/explore/explain"
 	"racedemo/internal/explore/schedule"
 	"racedemo/internal/result"
 	"racedemo/internal/syntax/race"
@@ -160,5 +161,12 @@ func (g *game) look(moves schedule.Schedule, over bool, failure error) (b board,
 		b.positions = append(b.positions, g.run.Position(number))
 	}
 	b.tables, err = committed(g.ctx, g.runner.Testbed().Database, g.sources)
+	if err == nil && over && b.result.Verdict == result.Broken {
+		// This uses the database for other schedules, but a game that is over can only be rewound.
+		e := explain.Explainer{Budget: explain.Budget, Play: func(drive func(*schedule.Run) error) (*schedule.Run, error) {
+			return g.runner.Play(g.ctx, g.seed, drive)
+		}}
+		b.result.Gap = e.Timeline(g.run).Gap
+	}
 	return b, err
 }

@@ -20,7 +20,7 @@ func StaleRead(reader, writer string, answer result.Step, changed []string, old 
 
 // StaleWrite is the same for a statement that reads and then writes by itself.
 func StaleWrite(reader, writer string, step int) string {
-	return fmt.Sprintf("what %s read inside step %d did not include what %s then committed", reader, step, writer)
+	return fmt.Sprintf("%s read the rows for step %d before %s committed", reader, step, writer)
 }
 
 func reading(answer result.Step, changed []string) string {
