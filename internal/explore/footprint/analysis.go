@@ -73,7 +73,7 @@ type visit struct {
 }
 
 func newAnalysis(c *Catalog) *analysis {
-	return &analysis{Statement: Statement{Local: true}, catalog: c, visited: map[visit]bool{}}
+	return &analysis{Statement: Statement{Local: true, objects: objects{mentions: map[string]bool{}}}, catalog: c, visited: map[visit]bool{}}
 }
 
 func (a *analysis) first(v visit) bool {
@@ -97,7 +97,7 @@ func (a *analysis) open(r *Relation) {
 	if !a.first(visit{oid: r.OID, action: byKey}) {
 		return
 	}
-	a.Read = include(a.Read, r)
+	a.Read, a.mentions[key(r.Name)] = include(a.Read, r), true
 	a.Unknown = a.Unknown || r.Kind == "f"
 	if r.Kind == "v" {
 		a.scanAt(a.place, r.OnRead, false)
@@ -283,6 +283,10 @@ func (a *analysis) finish() *Statement {
 				s.Functions = append(s.Functions, function)
 			}
 		}
+	}
+	if s.defines != nil || s.fills != nil {
+		s.confined, s.Unknown, s.Holds, s.untraced = !s.everything, true, true, true
+		s.deferrable = s.deferrable || s.fills != nil
 	}
 	s.things = things{a.reads.Clone(), a.changes.Clone()}
 	return &s

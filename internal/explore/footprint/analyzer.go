@@ -67,6 +67,7 @@ type log struct {
 	rows       map[int][]*row // every version that has been met
 	// untraced means that a statement may have changed the schema, or locked a table that planning needs.
 	untraced bool
+	schema   objects // what DDL has left for later statements
 }
 
 func (l *log) add(c *change) {

@@ -25,6 +25,8 @@ type Catalog struct {
 	Ambient string
 	// Irregular lists the sequences that cycle or count down.
 	Irregular []uint32
+	// EventTriggers means that any DDL may run other SQL.
+	EventTriggers bool
 	// Isolation is the workers' default level.
 	Isolation string
 

@@ -114,6 +114,7 @@ SELECT json_build_object(
       '/(btree_gi.*|citext|hstore|_int|insert_username|ltree|moddatetime|pg_trgm|pgcrypto|postgis.*|unaccent|uuid-ossp|vector)$')
   ),
   'Irregular', ARRAY(SELECT seqrelid::int8 FROM pg_sequence WHERE seqcycle OR seqincrement < 0),
+  'EventTriggers', EXISTS (SELECT FROM pg_event_trigger),
   'Ambient', (
     SELECT string_agg(sql, ' ') FROM (
       SELECT oprcode::text FROM pg_operator WHERE oid >= 16384

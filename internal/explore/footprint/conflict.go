@@ -15,7 +15,7 @@ func (a *Analyzer) Raced(f, g Footprint, observed Order) bool {
 }
 
 func (a *Analyzer) conflicts(f, g Footprint, observed Order, ended bool) bool {
-	if f.meet(g.things) {
+	if f.meet(g.things) || awaitsEnd(f, g) || awaitsEnd(g, f) {
 		return true
 	}
 	for _, p := range f.parts {
@@ -34,7 +34,7 @@ func (a *Analyzer) depends(p, q part) bool {
 	switch {
 	case p.phase&runs == 0:
 		return false
-	case locks && advisoryMeet(p.advisory, q.advisory):
+	case locks && advisoryMeet(p.advisory, q.advisory), objectsMeet(p, q):
 		return true
 	case !meet(&p.tables, &q.tables):
 		return false
@@ -46,7 +46,8 @@ func (a *Analyzer) depends(p, q part) bool {
 func (a *Analyzer) MayWait(e *Execution, holder *Tracker) bool {
 	held := holder.Disconnect()
 	return e.Statement.things.meet(held.things) || slices.ContainsFunc(held.parts, func(p part) bool {
-		return advisoryMeet(e.advisory, p.advisory) || slices.ContainsFunc(e.planned, func(s scan) bool { return a.meetsHold(s, p.holds) }) ||
+		return advisoryMeet(e.advisory, p.advisory) || e.Statement.awaits(p.Statement) ||
+			slices.ContainsFunc(e.planned, func(s scan) bool { return a.meetsHold(s, p.holds) }) ||
 			e.Statement.upserts && meet(&e.tables, &p.tables)
 	})
 }
@@ -78,7 +79,8 @@ func (a *Analyzer) Reads(e, writer *Execution) bool { return a.reads(e, writer, 
 
 // reads takes any change to a row that is locked under an older snapshot to matter, since that fails.
 func (a *Analyzer) reads(e, writer *Execution, olderSnapshot bool) bool {
-	if e.Statement.everything && writer.Wrote() || writer.Statement.Unknown && len(e.scans) > 0 {
+	if e.Statement.everything && writer.Wrote() || writer.Statement.Unknown && writer.Statement.everything && len(e.scans) > 0 ||
+		e.Statement.sees(writer.Statement) {
 		return true
 	}
 	for _, s := range e.scans {

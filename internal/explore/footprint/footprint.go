@@ -21,6 +21,8 @@ type Footprint struct {
 	parts []part
 	// snapshots holds the transactions whose one snapshot the step may take.
 	snapshots []*transaction
+	// ends holds the transactions whose table locks it may release.
+	ends []*transaction
 }
 
 // part is what a step does of one execution.
@@ -65,7 +67,7 @@ func Deadlock() Footprint { return writing(queue) }
 func (f Footprint) Union(other Footprint) Footprint {
 	return Footprint{
 		things{union(f.reads, other.reads), union(f.writes, other.writes)},
-		merge(f.parts, other.parts), merge(f.snapshots, other.snapshots),
+		merge(f.parts, other.parts), merge(f.snapshots, other.snapshots), merge(f.ends, other.ends),
 	}
 }
 

@@ -103,7 +103,7 @@ func (o *observer) inspect(e *Execution, program bool) {
 	if o.observe(s.observes); s.GivesUp() || s.Timed || s.everything {
 		o.observe(waitOrder)
 	}
-	if s.everything {
+	if s.everything || s.Unknown {
 		o.observe(o.used.without(clockOrder))
 	}
 	shown := e.dependsOnRowOrder()

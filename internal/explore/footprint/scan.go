@@ -30,6 +30,7 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 		before, after := at(tokens, i-1), at(tokens, i+1)
 		starts := i == 0 || body && before.Is(";", "begin", "atomic", "then", "else", "loop")
 		a.setting(token)
+		a.mention(tokens, i)
 		switch {
 		case token.Kind == sqltext.String:
 			a.useSequences(token.Value())
@@ -129,9 +130,13 @@ func (a *analysis) dynamic(text string) {
 	a.Shares = a.Shares || strings.Contains(text, "share")
 }
 
-// reshape accounts for a statement that cannot be followed, and may change the schema.
+// reshape accounts for a statement that may change the schema.
 func (a *analysis) reshape(tokens []sqltext.Token) {
+	if !a.nested && a.define(tokens) {
+		return
+	}
 	a.Unknown = true
+	a.disguise(tokens)
 	if tokens[0].Is("create") && at(tokens, 1).Is("temp", "temporary") && at(tokens, 2).Is("table") {
 		name := at(tokens, 3)
 		if name.Is("if") {
@@ -204,8 +209,13 @@ func (a *analysis) target(tokens []sqltext.Token, i int, act action, assigned []
 		i += 2
 	}
 	name := key(at(tokens, i).Value())
-	// A name that the setup did not make is of a system catalogue, or of a table that a worker creates.
-	a.Unknown = a.Unknown || a.catalog.relations[name] == nil && !a.catalog.temporary[name]
+	switch {
+	case a.catalog.relations[name] != nil, a.catalog.temporary[name]:
+	case strings.HasPrefix(name, "pg_"):
+		a.Unknown = true
+	default:
+		a.fills = append(a.fills, name) // a table that a worker creates
+	}
 	for _, relation := range a.catalog.relations[name] {
 		a.write(relation, act, assigned, 0)
 	}

@@ -70,6 +70,7 @@ type Statement struct {
 	ownTransaction bool          // it is a SET TRANSACTION, whose level ends with the transaction
 
 	flow
+	objects
 }
 
 func (s *Statement) changesRows() bool { return len(s.writes) > 0 || s.Unknown }

@@ -49,6 +49,7 @@ func (s *Statement) LocalUnder(observed Order) bool {
 // Send records that a statement is sent, and returns its footprint.
 func (t *Tracker) Send(s *Statement, step worker.Step) (*Execution, Footprint) {
 	a, open := t.analyzer, t.open
+	s = a.log.inRun(s)
 	t.noteSettings(s, step)
 	e := &Execution{Statement: s, Level: max(t.level, open.level), worker: t.worker, transaction: open, sql: step.SQL, timed: t.timed}
 	f := Footprint{things: s.things, parts: []part{{e, runs}}}
@@ -74,7 +75,7 @@ func (t *Tracker) Send(s *Statement, step worker.Step) (*Execution, Footprint) {
 		f.snapshots = []*transaction{open}
 	}
 	// LOCK TABLE takes no snapshot, and after a COMMIT AND CHAIN the next statement takes a new one.
-	open.snapshot = !s.Releases && (open.snapshot || len(s.Read) > 0 && !s.everything)
+	open.snapshot = !s.Releases && (open.snapshot || len(s.Read) > 0 && !s.everything && !s.Unknown)
 	switch {
 	case e.Level < sqltext.Serializable:
 		return e, f
@@ -121,7 +122,7 @@ func (t *Tracker) Finish(e *Execution, answer *worker.Answer) {
 	switch lock, sole := e.soleAdvisory(); {
 	case sole && lock.excludes() && !lock.Xact:
 		t.session = append(slices.Clip(t.session), lock.key)
-	case slices.ContainsFunc(e.advisory, func(l advisoryLock) bool { return l.Unlocks || l.key == "" }), e.Statement.Unknown:
+	case slices.ContainsFunc(e.advisory, func(l advisoryLock) bool { return l.Unlocks || l.key == "" }), e.Statement.Unknown && !e.Statement.confined:
 		t.session = nil
 	}
 }
@@ -144,6 +145,9 @@ func (t *Tracker) Release() Footprint {
 	if t.open.holds {
 		f = t.footprint(releases, func(e *Execution) bool { return e.Statement.Holds })
 		f.things = t.open.things
+	}
+	if len(t.open.executions) > 0 {
+		f.ends = []*transaction{t.open}
 	}
 	if max(t.level, t.open.level) == sqltext.Serializable && len(t.open.executions) > 0 {
 		f = f.Union(writing(predicates))

@@ -39,7 +39,7 @@ func (a *Analyzer) OnlyWaits(e *Execution, h Holding, observed Order) bool {
 // plain reports whether it succeeded, and does nothing before it asks for its first lock.
 func (e *Execution) plain() bool {
 	s := e.Statement
-	return e.finished && !e.failed && !s.everything && !s.several && !s.Releases && !s.GivesUp() && !s.scans(inner) &&
+	return e.finished && !e.failed && !s.everything && !s.Unknown && !s.several && !s.Releases && !s.GivesUp() && !s.scans(inner) &&
 		!slices.ContainsFunc(s.Functions, func(f *Function) bool { return !f.simple })
 }
 
