@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +34,12 @@ func (f *flags) useGrader(t *terminal, library workshop.Library, use func(contex
 		defer grader.Close()
 		return use(ctx, grader)
 	})
+}
+
+// withGradeTimeout allows for an answer being searched at several sizes.
+func (f *flags) withGradeTimeout() *flags {
+	f.command.Flags().DurationVar(&f.timeout, "timeout", 3*time.Minute, "give up on an answer after this `TIME`")
+	return f
 }
 
 // withAnswerProgram lets any program be the answer to an exercise.
@@ -75,7 +82,7 @@ and 3 when time ran out.`,
 		Args:              workshopArgs(0, math.MaxInt),
 		ValidArgsFunction: completeExercise,
 	}
-	f := newFlags(command, result.Check).withTimeout().withServer().withOutput().withAnswerProgram()
+	f := newFlags(command, result.Check).withGradeTimeout().withServer().withOutput().withAnswerProgram()
 	command.Flags().Lookup("json").Usage = "print one line of JSON for each file"
 	return withLibrary(command, func(library workshop.Library, args []string) error {
 		if args = f.races(args); len(args) == 0 {
@@ -171,7 +178,7 @@ file whenever you save it, and ends when all have passed.
 		Example: "  racedemo workshop watch my-work",
 		Args:    workshopArgs(0, 1),
 	}
-	f := newFlags(command, result.Check).withTimeout().withServer().withAllow()
+	f := newFlags(command, result.Check).withGradeTimeout().withServer().withAllow()
 	return withLibrary(command, func(library workshop.Library, args []string) error {
 		dir, err := library.Folder(append(args, ".")[0])
 		if err != nil {
@@ -198,7 +205,7 @@ func workshopReplayCommand(t *terminal) *cobra.Command {
 	marks := command.Flags().String("schedule", "", "the order of steps, as `MARKS` such as 1,2,1,2")
 	step := command.Flags().Bool("step", false, "wait for a key between steps")
 	noFile := func([]string) (*race.File, error) { return nil, errors.ErrUnsupported }
-	f := newFlags(command, result.Replay).withTrial(noFile).withTimeout().withServer().withOutput().withAnswerProgram()
+	f := newFlags(command, result.Replay).withTrial(noFile).withGradeTimeout().withServer().withOutput().withAnswerProgram()
 	return withLibrary(command, func(library workshop.Library, args []string) error {
 		s, err := f.submission(library, f.races(args)[0])
 		if err != nil {

@@ -178,7 +178,7 @@ racedemo help exercises describes the format.`,
 		Args:    workshopArgs(1, math.MaxInt),
 	}
 	name := languageFlag(command, "", "test only the versions in `LANGUAGE`")
-	f := newFlags(command, result.Check).withTimeout().withServer()
+	f := newFlags(command, result.Check).withGradeTimeout().withServer()
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		languages := exercises.Languages()
 		if *name != "" {

@@ -45,7 +45,8 @@ CREATE TABLE wallets (id int PRIMARY KEY, balance int NOT NULL);
 INSERT INTO wallets (id, balance)
 VALUES (1, :start_balance), (2, :start_balance);
 ANALYZE wallets;
--- Rows that must not change.
+-- A row that must not change. The UPDATE stores wallet 1 after wallet 2.
+WITH moved AS (UPDATE wallets SET balance = balance WHERE id = 1)
 INSERT INTO wallets (id, balance) VALUES (3, 500);
 
 -- @never a third wallet changes
@@ -84,7 +85,7 @@ GROUP BY w HAVING count(e.name) <> 1;
 -- @size workers=2 senders=1 start_balance=60
 -- @size workers=1 amount=101
 -- @size workers=4 senders=1 amount=33
--- @deadlock-size workers=3 schedules=800
+-- @deadlock-size workers=3 senders=1 start_balance=30 schedules=180
 -- @hint An UPDATE locks its row too. List the locks that each payment takes, in
 --   order.
 -- @hint Two workers cannot wait for each other if both take their locks in the

@@ -31,7 +31,7 @@ const errEnough = worker.Unsure("the budget of schedules is spent")
 const Connections = 4 * (4 + 1)
 
 // programShare divides a size's budget for a program, whose schedules each start a process for every worker.
-const programShare = 10
+const programShare = 5
 
 // failure is a reason to fail an answer. Its first line says what is wrong, and the rest what to do.
 type failure string
@@ -145,6 +145,7 @@ type evidence struct {
 	mutex      sync.Mutex // a search opens several databases at once
 	statements []string
 	added      additions
+	vetted     bool
 }
 
 func (e *evidence) hear(statements []string) {
@@ -158,7 +159,10 @@ func (g *Grader) search(ctx context.Context, a answer, size exercises.Size, seen
 	defer stop(nil)
 	budget := size.Schedules
 	if a.isProgram() && budget > 0 {
-		budget = budget/programShare + size.Workers + 1 // a search also reports its setup, and each worker's dry run
+		if !size.ForDeadlocks { // ORM code that locks in no order is too common to let pass
+			budget /= programShare
+		}
+		budget += size.Workers + 1 // a search also reports its setup, and each worker's dry run
 	}
 	job, err := a.job(engine.Request{
 		Mode: result.Check, Workers: []int{size.Workers}, Sets: size.Sets, Seed: engine.DefaultSeed,
@@ -168,8 +172,10 @@ func (g *Grader) search(ctx context.Context, a answer, size exercises.Size, seen
 			}
 		},
 	}, seen.hear)
-	if err == nil {
+	// A setup of the learner's own may go wrong at one size only. A migration knows no size.
+	if err == nil && (!seen.vetted || !sameSetup(a.strategy, a.original())) {
 		seen.added, err = a.vetStart(ctx, job.Trials(g.Server)[0])
+		seen.vetted = true
 	}
 	if err != nil {
 		return result.Report{}, err

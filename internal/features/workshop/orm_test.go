@@ -88,6 +88,10 @@ func TestWrongPrograms(t *testing.T) {
 				result.NotPassed, "error 40001 is not handled … tried again",
 			},
 			{
+				"locks in no order", "two-wallets", [3]edit{{`->orderBy\('id'\)`, ""}, {`\.order\(:id\)`, ""}, {`\.order_by\("id"\)`, ""}},
+				result.NotPassed, "error 40P01 is not handled … in one order",
+			},
+			{
 				"syntax error", "transfer",
 				[3]edit{{`\z`, ")"}, {`\z`, ")"}, {`\z`, ")"}},
 				result.Ungraded, "has a syntax error",
@@ -108,6 +112,9 @@ func TestWrongPrograms(t *testing.T) {
 				result.NotPassed, "the table users",
 			},
 		} {
+			if testing.Short() && c.exercise == "two-wallets" {
+				continue
+			}
 			t.Run(c.name, func(t *testing.T) {
 				e := c.edits[slices.Index(exercises.Languages(), language)-1]
 				model := exercises.BuiltIn().Find(c.exercise).Versions[language].Solution
