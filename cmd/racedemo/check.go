@@ -21,7 +21,7 @@ simplest failing timeline) or inconclusive (time ran out).`,
 		Args:              someRaces,
 		ValidArgsFunction: completeRace,
 	}
-	f := allFlags(command, result.Check, firstRace).withProgram()
+	f := allFlags(command, result.Check, firstRace).withProgram().withPair()
 	command.RunE = func(_ *cobra.Command, args []string) error { return f.report(t, f.races(args), nil, nil) }
 	return command
 }

@@ -15,6 +15,7 @@ import (
 	"racedemo/internal/report/render"
 	"racedemo/internal/result"
 	"racedemo/internal/syntax/race"
+	"racedemo/internal/workers/har"
 	"racedemo/internal/workers/program"
 )
 
@@ -34,6 +35,8 @@ type flags struct {
 	full       bool
 	html       string
 	junit      string
+	requests   string
+	pair, skip []int
 	program    program.Spec
 }
 
@@ -113,6 +116,11 @@ func (f *flags) request(t *terminal, file *race.File) (engine.Request, error) {
 		request.Sets[name] = value
 	}
 	var err error
+	if request.Pair, request.Skip = f.pair, f.skip; f.requests != "" {
+		if request.Journey, err = har.Load(f.requests); err != nil {
+			return request, fmt.Errorf("--requests: %w", err)
+		}
+	}
 	request.Isolations, err = isolations(f.isolation)
 	return request, err
 }

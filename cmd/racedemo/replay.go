@@ -37,7 +37,7 @@ Check also prints marks that pause a statement part-way, such as 1p2.`,
 	}
 	text := command.Flags().String("schedule", "", "the order of steps, as `MARKS` such as 1,2,1,2")
 	step := command.Flags().Bool("step", false, "wait for a key between steps")
-	f := allFlags(command, result.Replay, firstRace).withProgram()
+	f := allFlags(command, result.Replay, firstRace).withProgram().withPair()
 	command.RunE = func(_ *cobra.Command, args []string) error {
 		if !command.Flags().Changed("schedule") {
 			return errors.New("replay needs a schedule, as in --schedule 1,2,1,2\nracedemo check prints the one that breaks")

@@ -69,7 +69,7 @@ fix works. It starts a private server and removes it afterwards.`,
 	add(groupScenario, "Scenarios:", scenarioCommands(t, catalogue)...)
 	add(groupFix, "One strategy of oversell:", fixCommands(t, catalogue)...)
 	add(groupEngineer, "Any race, built in or your own:",
-		listCommand(t, catalogue), showCommand(t), newCommand(t), runCommand(t), checkCommand(t), fixCommand(t), replayCommand(t), benchCommand(t))
+		listCommand(t, catalogue), showCommand(t), newCommand(t), runCommand(t), checkCommand(t), scanCommand(t), fixCommand(t), replayCommand(t), benchCommand(t))
 	add(groupTeach, "Teaching:", append(liveCommands(t), workshopCommand(t))...)
 	root.AddCommand(slices.Concat([]*cobra.Command{cacheCommand(t)}, workshopShortcuts(t), helpTopics())...)
 	return root, nil

@@ -68,9 +68,17 @@ func (j *Job) next(results []result.Result) string {
 	return j.command(append(words, isolationFlag(results[0].Isolation)...))
 }
 
-// replayCommand leaves out the server, whose address may hold a password.
 func (j *Job) replayCommand(trial testbed.Trial, timeline *result.Timeline) string {
-	words := []string{"replay", j.File.Name}
+	return j.command(append(j.trialWords("replay", trial, timeline.Seed), "--schedule", timeline.Schedule))
+}
+
+func (j *Job) checkCommand(trial testbed.Trial) string {
+	return j.command(j.trialWords("check", trial, j.Seed))
+}
+
+// trialWords leaves out the server, whose address may hold a password.
+func (j *Job) trialWords(verb string, trial testbed.Trial, seed uint64) []string {
+	words := []string{verb, j.File.Name}
 	if len(j.File.Strategies) > 1 {
 		words = append(words, "--strategy", trial.Strategy.Name)
 	}
@@ -81,10 +89,10 @@ func (j *Job) replayCommand(trial testbed.Trial, timeline *result.Timeline) stri
 		words = append(words, "--set", name+"="+j.Sets[name])
 	}
 	words = append(words, isolationFlag(trial.Isolation)...)
-	if timeline.Seed != DefaultSeed {
-		words = append(words, "--seed", strconv.FormatUint(timeline.Seed, 10))
+	if seed != DefaultSeed {
+		words = append(words, "--seed", strconv.FormatUint(seed, 10))
 	}
-	return j.command(append(words, "--schedule", timeline.Schedule))
+	return append(words, j.pairFlags()...)
 }
 
 func isolationFlag(isolation result.Isolation) []string {

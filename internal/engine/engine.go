@@ -31,17 +31,27 @@ func databases() int { return min(runtime.GOMAXPROCS(0), 4) }
 func (j *Job) Run(ctx context.Context, server *db.Server) (result.Report, error) {
 	report := result.Report{Race: j.File.Name, Title: j.File.Title, Mode: j.Mode, Server: server.Version()}
 	if report.Duration = j.Duration.Seconds(); j.racesProgram() {
-		report.Program = strings.TrimPrefix(shellescape.QuoteCommand(j.Program.Words()), "-- ")
+		report.Program = strings.TrimPrefix(shellescape.QuoteCommand(append(j.pairFlags(), j.Program.Words()...)), "-- ")
 	}
 	for _, param := range j.File.Params {
 		report.Params = append(report.Params, j.params[param.Name].Cell(param.Name))
 	}
 	for _, trial := range j.Trials(server) {
+		if j.pairs() {
+			if err := j.runPairs(ctx, trial, &report); err != nil {
+				return report, err
+			}
+			continue
+		}
 		found, err := j.try(ctx, trial)
 		if err != nil {
 			return report, err
 		}
 		report.Results = append(report.Results, found)
+	}
+	if j.Scan {
+		report.Mode = result.Scan
+		numberFindings(report.Results)
 	}
 	report.Notes, report.Next = j.notes(server, report.Results), j.next(report.Results)
 	return report, nil
@@ -98,6 +108,10 @@ func (j *Job) Label(trial testbed.Trial, found result.Result) result.Result {
 
 // Search checks one trial.
 func (j *Job) Search(ctx context.Context, trial testbed.Trial) (result.Result, error) {
+	return search.Search(ctx, trial, j.searchOptions(trial))
+}
+
+func (j *Job) searchOptions(trial testbed.Trial) search.Options {
 	options := search.Options{Seed: j.Seed, Databases: databases(), Simplify: simplify, Progress: func(done, left int) {
 		j.progress(trial, fmt.Sprintf("%d schedules run, at least %d to go", done, left))
 	}}
@@ -110,7 +124,7 @@ func (j *Job) Search(ctx context.Context, trial testbed.Trial) (result.Result, e
 	if j.racesProgram() || j.Program.Prepare != "" {
 		options.Databases = 1 // two copies of a program could share files, ports or caches
 	}
-	return search.Search(ctx, trial, options)
+	return options
 }
 
 func (j *Job) replay(ctx context.Context, trial testbed.Trial) (result.Result, error) {
@@ -118,17 +132,22 @@ func (j *Job) replay(ctx context.Context, trial testbed.Trial) (result.Result, e
 	runner, err := schedule.Open(ctx, trial)
 	if err == nil {
 		defer runner.Close()
-		var run *schedule.Run
-		if run, err = serial.For(trial).Replay(ctx, runner, j.Seed, j.Schedule); run != nil {
-			found = run.Result()
-		}
+		found, err = j.replayOn(ctx, runner, trial)
 	}
 	err = worker.Conclude(ctx, &found, err)
 	return found, err
 }
 
+func (j *Job) replayOn(ctx context.Context, runner *schedule.Runner, trial testbed.Trial) (found result.Result, err error) {
+	run, err := serial.For(trial).Replay(ctx, runner, j.Seed, j.Schedule)
+	if run != nil {
+		found = run.Result()
+	}
+	return found, err
+}
+
 func (j *Job) progress(trial testbed.Trial, text string) {
 	if j.Progress != nil {
-		j.Progress(trial.Strategy.Name + ": " + text)
+		j.Progress(cmp.Or(j.phase, trial.Strategy.Name) + ": " + text)
 	}
 }

@@ -19,7 +19,7 @@ const (
 	programConnections = 150
 )
 
-func (j *Job) racesProgram() bool { return len(j.Program.Commands) > 0 }
+func (j *Job) racesProgram() bool { return len(j.Program.Commands) > 0 || j.Journey != nil }
 
 // adopt fits the strategies to a program. Their sessions do not run, so what the
 // file says of those is dropped, and unless asked for more, one strategy is enough.
@@ -57,10 +57,26 @@ func (j *Job) perform(ctx context.Context, trial testbed.Trial) (found result.Re
 
 // withProgram calls use, perhaps more than once, with a trial that has the request's programs.
 func (j *Job) withProgram(ctx context.Context, trial testbed.Trial, use func(context.Context, testbed.Trial) error) (*program.Program, error) {
-	p := program.New(program.Options{
+	p := program.New(j.programOptions(trial))
+	trial = j.equip(trial, p)
+	return p, p.Guard(ctx, func(ctx context.Context) error {
+		for {
+			if err := use(ctx, trial); !errors.Is(err, program.ErrRestartTrial) {
+				return err
+			}
+		}
+	})
+}
+
+func (j *Job) programOptions(trial testbed.Trial) program.Options {
+	return program.Options{
 		Spec: j.Program, Stepped: j.stepped(), Patience: cmp.Or(j.Timeout, time.Minute) / 2,
 		Progress: func(text string) { j.progress(trial, text) },
-	})
+	}
+}
+
+// equip has p prepare the trial and provide its workers, as far as the request asks.
+func (j *Job) equip(trial testbed.Trial, p *program.Program) testbed.Trial {
 	if j.Program.Prepare != "" {
 		trial.Prepare = p.Migrate
 	}
@@ -72,11 +88,5 @@ func (j *Job) withProgram(ctx context.Context, trial testbed.Trial, use func(con
 	if j.Adapt != nil {
 		j.Adapt(&trial)
 	}
-	return p, p.Guard(ctx, func(ctx context.Context) error {
-		for {
-			if err := use(ctx, trial); !errors.Is(err, program.ErrRestartTrial) {
-				return err
-			}
-		}
-	})
+	return trial
 }

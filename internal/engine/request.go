@@ -16,6 +16,7 @@ import (
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
+	"racedemo/internal/workers/har"
 	"racedemo/internal/workers/program"
 	"racedemo/internal/workers/session"
 )
@@ -41,6 +42,13 @@ type Request struct {
 	Duration   time.Duration // of a bench
 	Schedule   schedule.Schedule
 	Program    program.Spec // its commands, if it has any, replace the sessions
+	// Journey, if set, holds recorded requests that replace the sessions.
+	Journey *har.Journey
+	// Scan has a check race every pair of the sessions, commands or requests, and Pair just one.
+	Scan bool
+	Pair []int
+	// Skip lists recorded requests that are not sent before the pair.
+	Skip []int
 	// FirstSessionOnly has the commands replace only the first session. The others run beside them.
 	FirstSessionOnly bool
 	// Unsimplified has a search return the first failure that it meets, as it is.
@@ -59,6 +67,7 @@ type Job struct {
 	quickSearches map[quickSearchKey]result.Result
 
 	programNotes []string
+	phase        string // how far a scan has got
 }
 
 // New checks a request.
@@ -76,6 +85,9 @@ func New(request Request) (*Job, error) {
 	}
 	if len(j.Isolations) == 0 {
 		j.Isolations = []result.Isolation{result.ReadCommitted}
+	}
+	if err := j.vetPairs(); err != nil {
+		return nil, err
 	}
 	if err := j.adopt(); err != nil {
 		return nil, err
@@ -116,7 +128,7 @@ func (j *Job) vet(strategy *race.Strategy) error {
 		if workers < 1 || workers > most {
 			return fmt.Errorf("--workers must be from 1 to %d, not %d", most, workers)
 		}
-		if commands := len(j.Program.Commands); workers < commands {
+		if commands := len(j.Program.Commands); workers < commands && !j.pairs() {
 			return fmt.Errorf("%d commands need at least %d workers, not %d", commands, commands, workers)
 		}
 	}
@@ -145,6 +157,9 @@ func (j *Job) workers(strategy *race.Strategy) []int {
 
 // checkWorkers never leaves a session out: a race needs all its sides.
 func (j *Job) checkWorkers(strategy *race.Strategy) int {
+	if len(j.Pair) > 0 {
+		return 2
+	}
 	workers := j.File.Check.Workers
 	if workers == 0 {
 		workers = 2

@@ -9,6 +9,7 @@ type Mode string
 const (
 	Run    Mode = "run"
 	Check  Mode = "check"
+	Scan   Mode = "scan"
 	Replay Mode = "replay"
 	Bench  Mode = "bench"
 )
@@ -33,6 +34,8 @@ type Report struct {
 	Params  Row      `json:"params"`          // the values in force
 	Notes   []string `json:"notes,omitempty"` // what a reader must know about the conditions
 	Results []Result `json:"results"`
+	// Tasks lists what a scan paired.
+	Tasks []Task `json:"tasks,omitempty"`
 	// Next is a command worth trying next, ready to paste.
 	Next string `json:"next,omitempty"`
 	// Program is the command line of what stood in for the sessions, if anything did.
@@ -64,6 +67,7 @@ type Result struct {
 	// Example is a schedule of a safe strategy in which the workers get in each other's way.
 	Example *Timeline `json:"example,omitempty"`
 
+	*Pairing  // a scan, or one of its pairs
 	*Load     // a free run or a bench
 	*Speed    // a bench
 	*Coverage // a check

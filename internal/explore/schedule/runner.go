@@ -34,6 +34,8 @@ type Runner struct {
 	snapshot   *snapshot.Snapshot
 	analyzer   *footprint.Analyzer
 
+	assigned assigned
+
 	last *Run
 	// settled holds the starts of schedules that went the wrong way at every try, and so not by chance.
 	settled map[string]bool
@@ -74,7 +76,11 @@ func (r *Runner) build(ctx context.Context) (err error) {
 	if err := r.analyze(ctx); err != nil {
 		return err
 	}
-	return r.takeSnapshot(ctx)
+	if err := r.takeSnapshot(ctx); err != nil {
+		return err
+	}
+	r.assigned.done, r.assigned.origin = nil, nil
+	return r.assign(ctx)
 }
 
 func (r *Runner) takeSnapshot(ctx context.Context) (err error) {

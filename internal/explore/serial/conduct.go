@@ -18,6 +18,7 @@ type conduct struct {
 
 	wrote   []string // a table for each write that it committed, sorted
 	answers []string // the tag or SQLSTATE of each step, sorted
+	said    []string // the words, such as "busy", with which functions that may write have answered
 	crashed bool
 	retried bool
 	erred   bool // it met an SQL error, and dealt with it
@@ -38,6 +39,11 @@ func conductOf(run *schedule.Run, group worker.Group, number int) conduct {
 		if !declined(action.Step) {
 			c.wrote = append(c.wrote, action.Commits...)
 		}
+		for _, cell := range slices.Concat(action.Rows...) {
+			if len(action.Commits) > 0 && strings.HasPrefix(action.Tag, "SELECT") && word.MatchString(cell.Text) {
+				c.said = append(c.said, cell.Text)
+			}
+		}
 		c.crashed = c.crashed || action.Kind == result.Crash
 		c.erred, c.skips = c.erred || action.SQLState != "", c.skips || action.Skips
 		if slices.Contains([]string{"UPDATE 0", "DELETE 0", "INSERT 0 0", "MERGE 0"}, action.Tag) {
@@ -53,6 +59,8 @@ func conductOf(run *schedule.Run, group worker.Group, number int) conduct {
 	slices.Sort(c.answers)
 	return c
 }
+
+var word = regexp.MustCompile(`^[a-zA-Z_ ]{1,30}$`)
 
 // declined reports whether a query that may write, such as the call of a
 // function, says that it did not: with no row, false or NULL.
@@ -107,7 +115,7 @@ func (c conduct) gaveUp(serial []conduct) bool {
 	// An exit status of 0 claims nothing, unless the program has another for refusing.
 	claims := c.status.Text != "" || slices.ContainsFunc(serial, func(s conduct) bool { return s.status.Refused })
 	return !slices.ContainsFunc(working, func(s conduct) bool {
-		return slices.Equal(writes(s), writes(c)) || claims && s.status == c.status
+		return slices.Equal(writes(s), writes(c)) && slices.Equal(s.said, c.said) || claims && s.status == c.status
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"racedemo/internal/explore/schedule"
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/testbed"
 )
@@ -62,7 +63,7 @@ type database struct {
 	testbed   *testbed.Testbed
 	ignored   []race.Ignore
 	tables    []*table
-	latest    []*table            // as the workers last left them, if they change the schema
+	vetted    bool                // the ignored names are known to exist
 	sequences map[uint32]string   // those that have room to be shifted
 	rows      map[string][]string // as JSON, in physical order, by table
 	uuids     map[string]string
@@ -81,9 +82,19 @@ func openDatabase(ctx context.Context, bed *testbed.Testbed, ignored []race.Igno
 }
 
 // vetIgnores refuses an @ignore that names nothing, not even in a table that the workers have made.
-func (d *database) vetIgnores() error {
+func (d *database) vetIgnores(ctx context.Context, run *schedule.Run) (err error) {
+	tables := d.tables
+	if d.vetted || len(d.ignored) == 0 || run.Broken() {
+		return nil
+	}
+	if _, all := run.Written(); all {
+		if tables, err = ask[[]*table](ctx, d, tablesQuery); err != nil {
+			return err
+		}
+	}
+	d.vetted = true
 	for _, ignore := range d.ignored {
-		if !slices.ContainsFunc(slices.Concat(d.tables, d.latest), func(t *table) bool {
+		if !slices.ContainsFunc(slices.Concat(d.tables, tables), func(t *table) bool {
 			return t.named(ignore) || slices.ContainsFunc(t.Columns, func(c column) bool { return t.named(ignore, c.Name) })
 		}) {
 			return ignore.Pos.Errorf("@ignore names %s, but there is no such table or column\nwrite TABLE or TABLE.COLUMN", strings.Join(ignore.Name, "."))
@@ -137,7 +148,6 @@ func (d *database) changes(ctx context.Context, written []uint32, all bool) (cha
 		if tables, err = ask[[]*table](ctx, d, tablesQuery); err != nil {
 			return nil, err
 		}
-		d.latest = tables
 	}
 	wanted := slices.DeleteFunc(slices.Clone(tables), func(t *table) bool { return !all && !slices.Contains(written, t.OID) })
 	rows, err := d.read(ctx, wanted)

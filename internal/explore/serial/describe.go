@@ -92,7 +92,8 @@ func (b baseline) overwritten(got, nearest view) *entry {
 		}
 		// Either a serial order takes the row further, or several workers took it to one number and went on.
 		alone := !slices.ContainsFunc(got.entries, func(other *entry) bool { return other != e && other.table.SQL == e.table.SQL })
-		if len(without([]*entry{e}, nearest.entries, textOf)) > 0 || alone && e.counts() && len(got.entries) > len(nearest.entries) {
+		final := slices.ContainsFunc(b.of(got.ran), func(v view) bool { return len(without([]*entry{e}, v.entries, textOf)) == 0 })
+		if !final || alone && e.counts() && len(got.entries) > len(nearest.entries) {
 			return e
 		}
 	}

@@ -17,7 +17,7 @@ func Differ(ctx context.Context, original, changed testbed.Trial) (string, error
 	g := newGenerated()
 	var want, got []played
 	err := using(ctx, original, g, func(p player) (err error) {
-		want, err = p.serialOrders()
+		want, _, err = p.serialOrders()
 		return err
 	})
 	if err != nil {

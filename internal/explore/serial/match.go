@@ -13,6 +13,7 @@ import (
 type baseline struct {
 	views    []view
 	profiles []worker.Profile
+	conducts map[int][]conduct // what a worker and its twins do in them, by first twin
 }
 
 // of lists the outcomes that just these workers leave.
@@ -20,17 +21,27 @@ func (b baseline) of(ran schedule.Set) []view {
 	return slices.DeleteFunc(slices.Clone(b.views), func(v view) bool { return v.ran != ran })
 }
 
-// conducts lists what a worker and its twins do in the serial orders.
-func (b baseline) conducts(number int) []conduct {
-	var conducts []conduct
-	for _, v := range b.views {
-		for i, c := range v.workers {
-			if v.ran.Has(i+1) && b.profiles[i].Twin == b.profiles[number-1].Twin {
-				conducts = append(conducts, c)
-			}
+// add takes in one serial order.
+func (b *baseline) add(g *generated, order played) {
+	var before []*entry
+	for i, o := range order.outcomes {
+		if o == nil {
+			continue
 		}
+		v := g.view(o)
+		after := v.withoutBookkeeping().entries
+		for _, number := range order.order[:i+1] {
+			c, twin := o.workers[number-1], b.profiles[number-1].Twin
+			if i > 0 && order.outcomes[i-1] != nil && number != order.order[i] {
+				continue // it has been seen
+			}
+			if c.works() && same(before, after, textOf) {
+				c.wrote = nil // it took back what it wrote
+			}
+			b.conducts[twin] = append(b.conducts[twin], c)
+		}
+		b.views, before = append(b.views, v), after
 	}
-	return conducts
 }
 
 // allows reports whether some serial order accounts for an outcome.
@@ -39,7 +50,7 @@ func (b baseline) allows(got view) bool {
 	// A worker that was held up may have left more bookkeeping, or less.
 	heldUp := false
 	for i, c := range got.workers {
-		serial := b.conducts(i + 1)
+		serial := b.conducts[b.profiles[i].Twin]
 		stopped := c.gaveUp(serial)
 		if stopped {
 			gaveUp[b.profiles[i].Twin]++

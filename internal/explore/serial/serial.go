@@ -47,14 +47,20 @@ func (c *Comparison) Play(ctx context.Context, runner *schedule.Runner, seed uin
 		return runner.Play(ctx, seed, drive)
 	}
 	p := player{c, ctx, runner, seed}
-	orders, err := p.serialOrders()
-	if err != nil {
-		return nil, err
-	}
-	for repeated := false; ; repeated = true {
+	for repeated := false; ; {
 		run, err := p.start(drive)
-		if err != nil || run.Broken() {
+		if err == nil {
+			err = p.database().vetIgnores(ctx, run)
+		}
+		// Workers that share no row are only ever run in one serial order, and need no other.
+		if err != nil || run.Broken() || !run.Crashed() && run.Serial() {
 			return run, err
+		}
+		orders, ran, err := p.serialOrders()
+		if err != nil {
+			return nil, err
+		} else if ran {
+			continue
 		}
 		got, err := p.read(run, p.everyone())
 		if err != nil || got == nil {
@@ -70,6 +76,7 @@ func (c *Comparison) Play(ctx context.Context, runner *schedule.Runner, seed uin
 		if err := p.confirm(run, orders); err != nil {
 			return nil, err
 		}
+		repeated = true
 	}
 }
 
@@ -83,23 +90,20 @@ func (c *Comparison) Replay(ctx context.Context, runner *schedule.Runner, seed u
 	})
 }
 
-func (p player) serialOrders() ([]played, error) {
+// serialOrders also says whether it had to run them, which ends the runner's last run.
+func (p player) serialOrders() (orders []played, ran bool, err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if orders, known := p.bySeed[p.seed]; known {
-		return orders, nil
+		return orders, false, nil
 	}
 	for number := len(p.profiles) + 1; number <= p.trial.Workers; number++ {
 		p.profiles = append(p.profiles, p.runner.Describe(number))
 	}
-	orders, err := p.orders()
-	if err == nil {
-		err = p.database().vetIgnores()
-	}
-	if err == nil {
+	if orders, err = p.orders(); err == nil {
 		p.bySeed[p.seed] = orders
 	}
-	return orders, err
+	return orders, true, err
 }
 
 // judge finds the anomaly in an outcome, if there is one. It is not sure of a new
@@ -126,13 +130,9 @@ func (c *Comparison) judge(o *outcome, orders []played, repeated bool) (anomaly 
 
 func (c *Comparison) baseline(orders []played) baseline {
 	nobody := &outcome{workers: make([]conduct, c.trial.Workers)}
-	b := baseline{profiles: c.profiles, views: []view{{outcome: nobody}}}
+	b := baseline{profiles: c.profiles, views: []view{{outcome: nobody}}, conducts: map[int][]conduct{}}
 	for _, order := range orders {
-		for _, o := range order.outcomes {
-			if o != nil {
-				b.views = append(b.views, c.generated.view(o))
-			}
-		}
+		b.add(c.generated, order)
 	}
 	return b
 }

@@ -16,6 +16,7 @@ type section struct {
 	Program         string
 	Conditions      []string
 	Table           *table
+	Tally           string
 	Legend          []key
 	Activities      []*activity
 	Charts          []view.Chart
@@ -36,7 +37,7 @@ func newSection(report result.Report, id string) section {
 	s := section{
 		ID: id, Race: view.Clean(report.Race), Title: view.Clean(report.Title), Mode: report.Mode,
 		Program: view.Clean(report.Program), Conditions: view.Conditions(report),
-		Caveats: view.Caveats(report), Next: view.Clean(report.Next),
+		Tally: view.Tally(report), Caveats: view.Caveats(report), Next: view.Clean(report.Next),
 	}
 	verdictID := func(i int) string { return fmt.Sprint(id, "-verdict-", i+1) }
 	targets := map[int]string{} // what each result's verdict links to

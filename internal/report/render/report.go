@@ -29,6 +29,10 @@ func Stepwise(w io.Writer, r result.Report, s Style, wait func() error) error {
 	if r.Mode != result.Replay {
 		p.write("\n" + Table(view.Verdicts(r), s))
 	}
+	if tally := view.Tally(r); tally != "" {
+		p.write("\n")
+		p.say(0, view.Line{Text: tally})
+	}
 	for _, f := range view.Findings(r) {
 		p.write("\n")
 		switch {
@@ -129,6 +133,10 @@ func (p *printer) finding(f view.Finding) {
 		}
 	}
 	p.say(2, view.Line{Text: f.Why})
+	if f.Check != "" {
+		p.write("  Check this pair alone:\n")
+		p.command(f.Check)
+	}
 	switch {
 	case f.Command == "":
 	case !p.Full && view.Folds(*f.Timeline):

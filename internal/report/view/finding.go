@@ -24,6 +24,7 @@ type Finding struct {
 	Remarks  []Line
 	Why      string // from the comment under the strategy, if that fits the verdict
 	Command  string // replays the timeline
+	Check    string // checks a scan's pair alone
 }
 
 // Evidence is a violation with what proves it.
@@ -38,6 +39,9 @@ type Evidence struct {
 // Findings explains the results that need it. Those of one strategy that went
 // the same way, at several isolation levels or sizes, share a finding, unless each has a timeline.
 func Findings(report result.Report) []Finding {
+	if report.Mode == result.Scan {
+		return scanFindings(report)
+	}
 	type way struct {
 		strategy, cause string
 		verdict         Line

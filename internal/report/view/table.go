@@ -29,6 +29,9 @@ func IsGrid(report result.Report) bool {
 
 // Verdicts is the table at the top of a report.
 func Verdicts(report result.Report) Table {
+	if report.Mode == result.Scan {
+		return pairGrid(report)
+	}
 	if IsGrid(report) {
 		return grid(report.Results)
 	}

@@ -50,6 +50,9 @@ func workers(results []result.Result) string {
 
 // Label names a result, with its isolation level when the report has several.
 func Label(report result.Report, r result.Result) string {
+	if report.Mode == result.Scan {
+		return pairLabel(report, r)
+	}
 	if len(levels(report.Results)) > 1 {
 		return Clean(r.Strategy) + " at " + r.Isolation.SQL()
 	}
