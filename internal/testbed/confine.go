@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -33,13 +34,40 @@ func (s *Testbed) claimRoles() {
 	}
 }
 
+// rolesQuery sums up the roles, without those of other scratch databases.
+const rolesQuery = `SELECT md5(concat(array_agg(concat(r, ARRAY(SELECT m::text FROM pg_auth_members m WHERE r.oid = member ORDER BY 1)) ORDER BY oid)))
+	FROM pg_roles r WHERE rolname !~ '_racedemo_' OR strpos(rolname, $1) > 0`
+
+func (s *Testbed) readRoles(ctx context.Context) (string, error) {
+	answer := s.Conn.ExecParams(ctx, rolesQuery, [][]byte{[]byte(s.Database.RoleSuffix())}, nil, nil, nil).Read()
+	if answer.Err != nil {
+		return "", answer.Err
+	}
+	return string(answer.Rows[0][0]), nil
+}
+
+// endSetup takes note of what Undo must find again. Last is where the setup's last transaction began.
+func (s *Testbed) endSetup(ctx context.Context, last race.Pos) (err error) {
+	if s.scope.Start(); s.scope.Prepares() {
+		if left, err := s.Database.RollBackPrepared(ctx); err != nil || left > 0 {
+			return cmp.Or(err, last.Errorf("@setup ends with a transaction still prepared"))
+		}
+	}
+	if s.scope.ChangesRoles() {
+		s.roles, err = s.readRoles(ctx)
+	}
+	return err
+}
+
 // Undo ends what workers have left on the server, outside the database's tables.
 // It returns worker.ErrRestart if that takes a new testbed.
 func (s *Testbed) Undo(ctx context.Context) error {
-	switch {
-	case s.scope.ChangesRoles():
-		return worker.ErrRestart
-	case !s.scope.Prepares():
+	if s.scope.ChangesRoles() {
+		if roles, err := s.readRoles(ctx); err != nil || roles != s.roles {
+			return cmp.Or(err, worker.ErrRestart)
+		}
+	}
+	if !s.scope.Prepares() {
 		return nil
 	}
 	_, err := s.Database.RollBackPrepared(ctx)

@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -34,10 +33,8 @@ func (s *Testbed) setUp(ctx context.Context) error {
 	if s.Conn.TxStatus() != 'I' {
 		return began.Errorf("@setup ends with this transaction still open")
 	}
-	if s.scope.Start(); s.scope.Prepares() {
-		if left, err := s.Database.RollBackPrepared(ctx); err != nil || left > 0 {
-			return cmp.Or(err, began.Errorf("@setup ends with a transaction still prepared"))
-		}
+	if err := s.endSetup(ctx, began); err != nil {
+		return err
 	}
 	// The rules must see the database as the workers do, whatever the setup has set.
 	return s.Exec(ctx, "DISCARD ALL")

@@ -56,6 +56,7 @@ type Testbed struct {
 	SingleUse bool
 
 	scope      *confine.Scope
+	roles      string // a sum of them after the setup, if its functions can change them
 	rules      *rules
 	code       []string // the SQL of the sessions, functions and views
 	configured bool     // the role or database has settings of its own

@@ -48,7 +48,8 @@ var untrusted = whole(`(plpython\d?u|plperlu|pltclu|plluau|pljavau|plsh|plr|plpr
 func (r *rewriter) body(statement tokens, stored bool) {
 	language, languageAt := "plpgsql", -1
 	for i := range statement {
-		if statement[i].Is("language") && i+1 < len(statement) && find(statement[:i+1], "language") >= 0 && !at(statement, i-1).Is("function", "returns", "setof", ".") {
+		isName := at(statement, i-1).Is("function", "returns", "setof", ".", "(", ",")
+		if statement[i].Is("language") && i+1 < len(statement) && !isName && find(statement[:i+1], "language") >= 0 {
 			language, languageAt = strings.ToLower(statement[i+1].Value()), i+1
 		}
 	}

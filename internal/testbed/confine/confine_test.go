@@ -2,6 +2,7 @@ package confine_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,7 +18,10 @@ import (
 	"racedemo/internal/engine"
 	"racedemo/internal/result"
 	"racedemo/internal/syntax/race"
+	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/confine"
+	"racedemo/internal/testbed/testbedtest"
+	"racedemo/internal/testbed/worker"
 )
 
 func TestMain(m *testing.M) { dbtest.Main(m) }
@@ -55,8 +59,8 @@ func standIn(t *testing.T) *pgconn.PgConn {
 		DROP ROLE IF EXISTS app, boss; CREATE ROLE app; CREATE ROLE boss`)
 	const state = `SELECT concat_ws(E'\n',
 		(SELECT array_agg((datname, datdba, datacl, datistemplate, datconnlimit) ORDER BY oid) FROM pg_database),
-		(SELECT array_agg(r ORDER BY oid) FROM pg_authid r), (SELECT array_agg(m) FROM pg_auth_members m),
-		(SELECT array_agg(s) FROM pg_db_role_setting s), (SELECT array_agg(d) FROM pg_shdescription d),
+		(SELECT array_agg(r::text ORDER BY oid) FROM pg_authid r), (SELECT array_agg(m::text) FROM pg_auth_members m),
+		(SELECT array_agg(s::text) FROM pg_db_role_setting s), (SELECT array_agg(d::text) FROM pg_shdescription d),
 		(SELECT array_agg(gid) FROM pg_prepared_xacts), pg_read_file('postgresql.auto.conf'), (SELECT count(*) FROM customers))`
 	before := value(t, conn, state)
 	t.Cleanup(func() {
@@ -225,6 +229,19 @@ func TestRolesWorkInEveryStrategyAndGo(t *testing.T) {
 	}
 	if err := class.Wait(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAnUncalledFunctionCostsNoRebuild(t *testing.T) {
+	const source = "-- @setup\nCREATE FUNCTION hire() RETURNS void LANGUAGE sql AS 'CREATE ROLE hired';\n-- @session a\nSELECT 1"
+	s := must(testbed.Open(t.Context(), testbedtest.Trial(t, source, 1), 0))
+	defer s.Close()
+	if err := s.Undo(t.Context()); err != nil {
+		t.Errorf("before the call: %v", err)
+	}
+	value(t, s.Conn, "SELECT hire()")
+	if err := s.Undo(t.Context()); !errors.Is(err, worker.ErrRestart) {
+		t.Errorf("after the call: %v", err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -204,9 +203,8 @@ func TestADaemonStaysGuarded(t *testing.T) {
 			s.Close()
 		}
 		release.Close()
-		lines := bufio.NewScanner(output)
-		if !lines.Scan() || !lines.Scan() || lines.Text() != want || server.reached() {
-			t.Errorf("the daemon printed %q, want %s", lines.Text(), want)
+		if printed := string(must(io.ReadAll(output))); printed != "<nil>\n"+want+"\n" || server.reached() {
+			t.Errorf("the daemon printed %q, want %s", printed, want)
 		}
 		if output.Close(); !closes {
 			s.Close()
