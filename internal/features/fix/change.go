@@ -28,7 +28,7 @@ func (f failure) proposals() []proposal {
 	case uniqueViolation:
 		return []proposal{letTheIndexDecide, lockTheRead, lockTheParent, inOneTransaction, lockFirst, freshSnapshots, retryTheError}
 	case serializationFailure:
-		return []proposal{retryTheError, freshSnapshots}
+		return []proposal{freshSnapshots, retryTheError}
 	}
 	return []proposal{
 		inOneTransaction, oneSnapshot, lockTheRead, lockFirst, freshSnapshots, foldTheCheck, letTheIndexDecide,
@@ -76,12 +76,11 @@ func (c change) then(next change) change {
 // mayDropWork reports whether a worker could skip or repeat work under the change
 // without breaking a rule. Such a change must also leave only what a serial order leaves.
 func (c change) mayDropWork(original code) bool {
-	for i, s := range c.code.sessions {
-		if len(s.retry) > len(original.sessions[i].retry) && c.kind != result.SerializableFix {
-			return true
-		}
-	}
-	return c.kind == result.Atomic || c.kind == result.Constraint
+	return c.kind == result.Atomic || c.kind == result.Constraint || c.kind != result.SerializableFix && c.addsRetry(original)
+}
+
+func (c change) addsRetry(original code) bool {
+	return !slices.EqualFunc(c.code.sessions, original.sessions, func(a, b session) bool { return len(a.retry) == len(b.retry) })
 }
 
 func (c change) sentence() string { return strings.ToUpper(c.text[:1]) + c.text[1:] + "." }

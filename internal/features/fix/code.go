@@ -34,7 +34,6 @@ type line struct {
 	// What the failing schedule says of it.
 	steps  []result.Step
 	shared bool // it may meet the same rows as another worker, and one of them writes
-	stale  bool // it is the read behind the failure
 }
 
 func statement(sql string) line { return line{Line: race.Line{Text: sql}, shared: true} }

@@ -96,6 +96,12 @@ func (f failure) lookup(query, insert clause.Block) index {
 			rest = append(rest, parenthesized(condition))
 		}
 	}
+	// A query for the highest number so far means that each insert takes the next.
+	for at, list := 0, query.Clause(clause.Select); at < len(list.Tokens); at++ {
+		if column := list.At(at + 2).Value(); list.At(at).Is("max") && list.At(at+3).Is(")") {
+			i.Keys = append(i.Keys, f.schema[i.table].column(column))
+		}
+	}
 	i.Where = strings.Join(rest, " AND ")
 	return i
 }
@@ -157,7 +163,7 @@ func letTheIndexDecide(f failure) (changes []change) {
 				why:  "The index also sees rows that are not yet committed, so the later insert waits for the first and then does nothing.",
 			})
 		}
-		if changed, ok := base.retrying(i.inserts, "", uniqueViolation); ok {
+		if changed, ok := base.retrying(i.inserts, "", uniqueViolation); ok && !i.exists {
 			changes = append(changes, change{
 				kind: result.Constraint, code: changed, spellings: append(slices.Clip(spellings), spellRetry(uniqueViolation)),
 				text: lead + "start again on a duplicate key (23505)",

@@ -47,7 +47,7 @@ func study(c code, found result.Result, schema schema, sent func(session int, l 
 			if other.Worker == step.Worker {
 				continue
 			}
-			if table, ok := f.overlap(blocks, clause.Blocks(other.SQL)); ok {
+			if table, ok := f.overlap(blocks, clause.Blocks(other.SQL)); ok && !f.missed(step, other) && !f.missed(other, step) {
 				shared[i], shared[j] = true, true
 				f.meet([]clause.Block{{Tables: []clause.Table{table}}})
 			}
@@ -59,14 +59,19 @@ func study(c code, found result.Result, schema schema, sent func(session int, l 
 		s.lines = slices.Clone(s.lines)
 		for at := range s.lines {
 			l := &s.lines[at]
-			l.steps, l.shared, l.stale = nil, false, false
+			l.steps, l.shared = nil, false
 			for i, step := range steps {
 				if l.Command == "" && sent(number, *l, step) {
 					l.steps, l.shared = append(l.steps, step), l.shared || shared[i] && l.works()
-					l.stale = l.stale || found.Gap != nil && found.Gap.Read == i
 				}
 			}
 			l.shared = l.shared || f.mayShare(*l)
+		}
+		if s.first(isShared) < 0 { // it meets the others where the SQL does not show it, as in a trigger
+			for at, l := range s.lines {
+				s.lines[at].shared = l.works()
+				f.meet(l.blocks())
+			}
 		}
 	}
 	return f
@@ -140,6 +145,23 @@ func (f failure) apart(a, b clause.Block) bool {
 		y, otherLiteral := other.Literal()
 		return literal && otherLiteral && x != y && !changed && (!upserts || slices.Contains(f.schema[a.Table().Name].order(), key.SQL))
 	})
+}
+
+// missed reports whether a query found one row, and a write names another by its primary key.
+func (f failure) missed(query, write result.Step) bool {
+	read, written := clause.Main(query.SQL), clause.Main(write.SQL)
+	t := f.schema[read.Table().Name]
+	if len(query.Rows) != 1 || len(read.Tables) != 1 || !written.Names(read.Table().Name) || written.Verb == clause.Insert || len(t.order()) != 1 {
+		return false
+	}
+	for i, output := range read.Outputs() {
+		column, _ := output.Value.Column()
+		key, _ := valueOf(written.Keys(), column)
+		if value, literal := key.Literal(); literal && t.column(column) == t.order()[0] && i < len(query.Rows[0]) {
+			return query.Rows[0][i].Text != value
+		}
+	}
+	return false
 }
 
 // met reports whether the line met the error that nothing handled.

@@ -116,11 +116,13 @@ func (s *search) try(ctx context.Context, c change) error {
 		return nil // PostgreSQL does not accept it, or the starting data rules it out
 	}
 	if unsure, ok := errors.AsType[worker.Unsure](err); ok && ctx.Err() == nil {
-		if s.late() {
+		switch {
+		case s.late():
+		case s.brief(c):
 			s.postponed = append(s.postponed, c)
-			unsure = "its search was cut short, to save time"
+		default:
+			s.reject(c, "not proved: "+outcome(result.Result{}, unsure))
 		}
-		s.reject(c, "not proved: "+string(unsure))
 		return nil
 	}
 	return err
@@ -140,10 +142,15 @@ func (s *search) reject(c change, outcome string) {
 	}
 }
 
+func (s *search) brief(c change) bool { return !s.patient && c.addsRetry(s.original) }
+
 func (s *search) requestOf(c candidate, workers int) engine.Request {
 	request := s.requestFor(c.file, c.name, workers)
 	if s.racesProgram() {
 		request.Program.Rewrite = c.rewrite
+	}
+	if s.brief(c.change) {
+		request.Timeout = min(request.Timeout, briefTime)
 	}
 	if !s.deadline.IsZero() {
 		request.Timeout = min(request.Timeout, max(time.Until(s.deadline), time.Millisecond))

@@ -33,9 +33,8 @@ func (f failure) groups() (groups [][]string) {
 
 // lockable finds the query of a statement that can lock the rows it reads from one of the tables.
 func lockable(sql string, tables []string) (clause.Block, bool) {
-	blocks := clause.Blocks(sql)
-	for _, b := range blocks {
-		if b.Verb == clause.Select && !b.Aggregates() && slices.ContainsFunc(tables, b.Names) && !slices.ContainsFunc(blocks, clause.Block.Writes) {
+	for _, b := range clause.Blocks(sql) {
+		if b.Verb == clause.Select && !b.Aggregates() && slices.ContainsFunc(tables, b.Names) {
 			return b, true
 		}
 	}
@@ -67,11 +66,8 @@ func lockTheRead(f failure) (changes []change) {
 	for _, tables := range f.groups() {
 		var locked []string
 		changed := f.each(func(s session) session {
-			first, decided := -1, s.last(func(l line) bool { return l.writes() && (l.shared || isEffect(l)) })
-			if decided < 0 {
-				decided = s.last(line.writes)
-			}
-			for i, l := range s.lines[:max(0, decided)] {
+			first, decided := -1, s.lastWrite(tables...)
+			for i, l := range s.lines[:decided+1] {
 				b, ok := lockable(l.Text, tables)
 				if !ok || !l.shared {
 					continue
@@ -83,7 +79,7 @@ func lockTheRead(f failure) (changes []change) {
 					locked = append(locked, name)
 				}
 			}
-			if first >= 0 {
+			if first >= 0 && first < decided {
 				s, _ = s.enclose(first, decided, "")
 			}
 			return s
@@ -99,6 +95,20 @@ func lockTheRead(f failure) (changes []change) {
 		changes = append(changes, c)
 	}
 	return changes
+}
+
+// lastWrite finds the write up to which a lock on the tables must last: the last that
+// is to them, or else the last that is shared, or else the last of all. It is -1 if there is none.
+func (s session) lastWrite(tables ...string) int {
+	for _, fits := range []func(line) bool{
+		func(l line) bool { return l.shared && slices.ContainsFunc(tables, l.names) },
+		isShared,
+	} {
+		if last := s.last(func(l line) bool { return l.writes() && fits(l) }); last >= 0 {
+			return last
+		}
+	}
+	return s.last(line.writes)
 }
 
 func list(words []string) string {
@@ -128,7 +138,7 @@ func (f failure) lockParent(s session, child string, parent reference) session {
 	if first < 0 {
 		return s
 	}
-	last := s.critical(first)
+	last := max(first, s.last(func(l line) bool { return l.shared && (l.names(child) || l.names(parent.Table)) }), s.lastWrite(child, parent.Table))
 	for i, l := range slices.Backward(s.lines[:first+1]) {
 		_, keyed := valueOf(l.main().Keys(), parent.Key)
 		if _, ok := lockable(l.Text, []string{parent.Table}); ok && keyed && l.main().Names(parent.Table) && !l.names(child) {
@@ -225,7 +235,8 @@ func (f failure) lockRows(s session, table string, group []string) session {
 	if order := t.order(); len(order) > 0 {
 		sql += " ORDER BY " + strings.Join(order, ", ")
 	}
-	s, _ = s.insert(at, statement(sql+" "+forUpdate)).enclose(at, max(at, s.last(isShared))+1, "")
+	last := max(at, s.lastWrite(group...), s.last(func(l line) bool { return l.shared && l.names(table) }))
+	s, _ = s.insert(at, statement(sql+" "+forUpdate)).enclose(at, last+1, "")
 	return s
 }
 

@@ -70,7 +70,7 @@ func (s schema) parents(child string) []reference {
 	for _, c := range s[child].Columns {
 		for _, name := range slices.Sorted(maps.Keys(s)) {
 			guess := reference{c.Name, name, "id"}
-			if clause.RefersTo(c.Name, name) && s[name].column("id") != "" && !slices.Contains(references, guess) {
+			if (clause.RefersTo(c.Name, name) || clause.RefersTo(c.Name+"_id", name)) && s[name].column("id") != "" && !slices.Contains(references, guess) {
 				references = append(references, guess)
 			}
 		}

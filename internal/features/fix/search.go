@@ -21,8 +21,8 @@ const (
 	mostSteps = 2
 	// Once there is a fix, others get as long again as it took, or spareTime if that is more.
 	spareTime = 2 * time.Second
-	// briefTime is how long retries get before the last resorts have their turn.
-	briefTime = 15 * time.Second
+	// briefTime is how long a change with a retry gets at first. Its search can be far longer than that of a lock.
+	briefTime = 5 * time.Second
 )
 
 // search looks for the fixes of one broken strategy.
@@ -39,9 +39,11 @@ type search struct {
 	followUps [2][]change
 	// sizes holds the numbers of workers with which a fix must be safe.
 	sizes []int
-	// deadline, if set, ends the searches early. Postponed holds the changes that it cut short.
+	// deadline is set by the first fix, and ends the search for others.
 	began, deadline time.Time
-	postponed       []change
+	// postponed holds the changes whose search used up briefTime, which does not apply once the search is patient.
+	postponed []change
+	patient   bool
 }
 
 func newSearch(j *Job, server *db.Server, strategy *race.Strategy, broken result.Result) *search {
@@ -76,10 +78,10 @@ func (s *search) tryInOrder(ctx context.Context, f failure) error {
 	for _, try := range []func() error{
 		func() error { return s.tryAll(ctx, f.propose(f.proposals()...), mostFixes) },
 		func() error { return s.tryFollowUps(ctx) },
-		func() error { return s.tryBriefly(ctx, f.propose(f.retries()...)) },
+		func() error { return s.tryAll(ctx, f.propose(f.retries()...), 1) },
 		func() error { return s.tryAll(ctx, f.propose(lastResorts...), 2) },
 		func() error { return s.tryFollowUps(ctx) },
-		func() error { return s.tryAll(ctx, s.postponed, 1) },
+		func() error { return s.tryPostponed(ctx) },
 	} {
 		if err := try(); err != nil {
 			return err
@@ -88,20 +90,11 @@ func (s *search) tryInOrder(ctx context.Context, f failure) error {
 	return nil
 }
 
-// tryBriefly is for changes whose search may take far longer than that of a last resort.
-func (s *search) tryBriefly(ctx context.Context, changes []change) error {
-	if len(s.repair.Fixes) > 0 {
-		return nil
-	}
-	s.deadline = time.Now().Add(briefTime)
-	err := s.tryAll(ctx, changes, 1)
-	if len(s.repair.Fixes) == 0 {
-		s.deadline = time.Time{}
-	}
-	for _, c := range s.postponed {
-		delete(s.seen, c.code.String())
-	}
-	return err
+// tryPostponed gives the searches that were cut short all their time.
+func (s *search) tryPostponed(ctx context.Context) error {
+	s.patient = true
+	clear(s.seen)
+	return s.tryAll(ctx, s.postponed, 1)
 }
 
 func (s *search) late() bool { return !s.deadline.IsZero() && time.Now().After(s.deadline) }
@@ -128,7 +121,7 @@ func (s *search) tryAll(ctx context.Context, changes []change, enough int) error
 		offered := slices.ContainsFunc(s.repair.Fixes, func(fix result.Fix) bool {
 			// Where a transaction is enough, anything else would only add to it. Sorting the
 			// statements and locking their rows first are different enough to show both.
-			return fix.Kind == result.Transaction || fix.Kind == c.kind && (c.kind != result.LockOrder || fix.Why == c.why)
+			return fix.Kind == result.Transaction || isLastResort(fix.Kind) || fix.Kind == c.kind && (c.kind != result.LockOrder || fix.Why == c.why)
 		})
 		if text := c.code.String(); len(s.repair.Fixes) < enough && !offered && !s.seen[text] && !s.late() {
 			s.seen[text] = true
@@ -172,7 +165,7 @@ func (s *search) followUp(c change, found result.Result) {
 		if c.kind != result.RowLock && c.kind != result.Snapshot || c.steps > 0 {
 			return
 		}
-		proposals = []proposal{lockTheRead, oneSnapshot}
+		proposals = []proposal{inOneTransaction, lockTheRead, oneSnapshot}
 	}
 	// A new error is the nearest to a fix, since the old failure may be gone.
 	queue := &s.followUps[1]

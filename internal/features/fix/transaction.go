@@ -169,9 +169,6 @@ func bare(sql string) line {
 	return l
 }
 
-// critical is the last line of what must follow the line at first undisturbed.
-func (s session) critical(first int) int { return max(first, s.last(isShared)) }
-
 // inOneTransaction makes one transaction of each session's shared statements, and then of all its writes too.
 func inOneTransaction(f failure) (changes []change) {
 	for _, fits := range []func(line) bool{isShared, func(l line) bool { return l.shared || l.writes() && l.Command == "" }} {
