@@ -46,6 +46,13 @@ func newHistory(run *schedule.Run) *history {
 			}
 		}
 	}
+	// A worker that read a shared row and then changed it shares that read too,
+	// even if the others happened to leave the row as it was.
+	for i, step := range h.Steps {
+		for j := i + 1; j < steps && !h.shared[i]; j++ {
+			h.shared[i] = h.Steps[j].Worker == step.Worker && h.shared[j] && run.Reads(i, j)
+		}
+	}
 	return h
 }
 

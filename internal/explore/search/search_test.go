@@ -57,6 +57,7 @@ func TestCases(t *testing.T) {
 						t.Errorf("found %s and then %s", found.Schedule, again.Schedule)
 					}
 					replays(t, trial, found)
+					hasItsGap(t, filepath.Base(path)+"/"+strategy.Name, found)
 				}
 			})
 		}

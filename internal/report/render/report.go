@@ -40,12 +40,20 @@ func Stepwise(w io.Writer, r result.Report, s Style, wait func() error) error {
 			p.brief(f)
 		case r.Mode == result.Replay: // the verdict comes last, so as not to spoil the steps
 			p.say(0, view.Line{Tone: view.Strong, Text: f.Strategy})
+			p.write("\n")
 			p.timeline(f.Timeline, wait)
+			if f.Timeline != nil && !p.Full && view.Folds(*f.Timeline) {
+				p.say(0, view.Line{Tone: view.Quiet, Text: "Add --full to see every step."})
+			}
+			p.write("\n")
 			p.say(0, f.Heading)
 			p.finding(f)
 		default:
 			p.say(0, f.Heading)
 			p.timeline(f.Timeline, wait)
+			if f.Timeline != nil && (len(f.Evidence) > 0 || f.Why != "") {
+				p.write("\n")
+			}
 			p.finding(f)
 		}
 	}
@@ -93,7 +101,7 @@ func (p *printer) conditions(all []string) {
 	p.say(0, view.Line{Text: line})
 }
 
-// command is never wrapped, so that it can be pasted.
+// command is a command or a path. It is never wrapped, so that it can be pasted.
 func (p *printer) command(command string) {
 	if command != "" {
 		p.write("  " + p.Paint(view.Strong, command) + "\n")
@@ -105,14 +113,14 @@ func (p *printer) timeline(t *result.Timeline, wait func() error) {
 		return
 	}
 	header, frames, closing := timeline(*t, p.Style)
-	p.write("\n" + header)
+	p.write(header)
 	for i, frame := range slices.DeleteFunc(frames, func(frame string) bool { return frame == "" }) {
 		if i > 0 && p.err == nil {
 			p.err = wait()
 		}
 		p.write(frame)
 	}
-	p.write(closing + "\n")
+	p.write(closing)
 }
 
 func (p *printer) finding(f view.Finding) {
@@ -129,7 +137,7 @@ func (p *printer) finding(f view.Finding) {
 	}
 	for _, remark := range f.Remarks {
 		if p.say(2, remark); remark.Tone == view.Stale && f.Source != "" {
-			p.say(4, view.Line{Tone: view.Strong, Text: "The read is at " + f.Source})
+			p.command("  The read is at " + f.Source)
 		}
 	}
 	p.say(2, view.Line{Text: f.Why})

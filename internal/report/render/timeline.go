@@ -107,14 +107,14 @@ type row struct {
 	waiting        []int
 }
 
-// row takes the first event, or several. To save lines, the folds of different
-// workers stand side by side, and a BEGIN or COMMIT follows its worker's fold.
+// row takes the first event, or several. To save lines, a fold stands beside
+// another worker's next event, and a BEGIN or COMMIT follows its own worker's fold.
 func (c columns) row(events []view.Event) (r row, rest []view.Event) {
 	r = row{cells: map[int][]string{}, waiting: events[0].Waiting}
 	for i, event := range events {
 		cell, before := c.cell(event), r.cells[event.Worker]
 		switch {
-		case i == 0, event.Fold && events[i-1].Fold && !c.overlap():
+		case i == 0, events[i-1].Fold && before == nil && !c.overlap():
 		case event.Control && events[i-1].Fold && len(before) == 1 && ansi.StringWidth(before[0]+"; "+cell[0]) <= c.text:
 			cell[0] = before[0] + c.Paint(view.Quiet, ";") + " " + cell[0]
 		default:

@@ -126,7 +126,7 @@ func explain(report result.Report, alike []result.Result) Finding {
 	}
 	switch {
 	case r.Verdict == result.Inconclusive:
-		remark(Plain, "", Cut(cmp.Or(r.Reason, "it did not finish"), maxText))
+		remark(Plain, "", paragraph(cmp.Or(r.Reason, "it did not finish")))
 		if r.Coverage != nil {
 			remark(Plain, "", "Tried so far: "+covered(alike)+". What was not tried may still break it.")
 		}

@@ -92,6 +92,15 @@ func Lines(text string) []string {
 	return lines
 }
 
+// paragraph cleans and shortens each line of a text, and keeps the line breaks.
+func paragraph(text string) string {
+	lines := Lines(text)
+	for i, line := range lines {
+		lines[i] = Cut(line, maxText)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // SQL cleans a statement. A very long one loses its middle, because the end is
 // where WHERE and FOR UPDATE are. Line breaks stay, because they end comments.
 func SQL(sql string) string {

@@ -104,7 +104,7 @@ func check() result.Report {
 	slow, cleared := outcome("optimistic", 2, result.Inconclusive, result.Safe), outcome("mended", 2, result.Safe, result.Broken)
 	naive.Coverage, naive.Timeline = &result.Coverage{Schedules: 3}, Oversold()
 	locked.Coverage = &result.Coverage{Schedules: 14, Crashes: 10, Pauses: 2, Seeds: 4}
-	slow.Coverage, slow.Reason = &result.Coverage{Schedules: 48211}, "time ran out after 60 s"
+	slow.Coverage, slow.Reason = &result.Coverage{Schedules: 48211}, "time ran out after 60 s\nThe most schedules came from:\n  UPDATE hits"
 	cleared.Coverage = &result.Coverage{Schedules: 6}
 	return report(result.Check, naive, locked, slow, cleared)
 }
