@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"racedemo/internal/explore/footprint"
+	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 )
@@ -56,7 +57,10 @@ func (c *Controller) site(where string) int {
 // reports false when there is no such lock, someone holds it, or s would not wait for it.
 func (c *Controller) Arm(ctx context.Context, p Point, s Statement, pid uint32) (bool, error) {
 	sql := c.lock(p, pid)
-	if sql == "" || !p.suits(s) {
+	// Such DDL waits for any transaction in which it has seen a snapshot, so by chance for this one.
+	tokens := sqltext.Tokens(s.SQL)
+	concurrent := sqltext.Classify(tokens) == sqltext.DDL && sqltext.Has(tokens, "concurrently") && !sqltext.Has(tokens, "refresh")
+	if sql == "" || !p.suits(s) || concurrent {
 		return false, nil
 	}
 	rows, err := c.query(ctx, "BEGIN; "+sql)
