@@ -18,7 +18,7 @@ var (
 	link   = regexp.MustCompile(`\]\(([^)#]*)#?([^)]*)\)`)
 	// needsMore matches a command that wants a name filled in, a server, a program or a
 	// terminal, or that would empty the developer's cache.
-	needsMore = regexp.MustCompile(` [A-Z]{3,}|\.\.\.|--dsn| -- |^racedemo (play|psql|cache clear)`)
+	needsMore = regexp.MustCompile(` [A-Z]{3,}|\.\.\.|--dsn| -- |^racedemo (play|psql|workshop watch|cache clear)`)
 	usesFiles = regexp.MustCompile(`[./>]|workshop|new`)
 	measured  = regexp.MustCompile(`\d+(\.\d+)?( m?s\b)?|─+`)
 )

@@ -125,6 +125,7 @@ func (f *flags) gradeOne(ctx context.Context, t *terminal, grader *workshop.Grad
 
 // gradeAll prints each grade as it comes. A mistake in one file is only a line.
 func (f *flags) gradeAll(ctx context.Context, t *terminal, grader *workshop.Grader, files []string) error {
+	grader.Unsimplified = !f.json && f.html == "" && f.junit == ""
 	var grades []workshop.Grade
 	for _, file := range files {
 		grade, err := grader.Grade(ctx, file)

@@ -193,6 +193,7 @@ racedemo help exercises describes the format.`,
 			return err
 		}
 		return f.useGrader(t, workshop.Library{}, func(ctx context.Context, grader *workshop.Grader) (outcome error) {
+			grader.Unsimplified = true
 			for _, exercise := range course {
 				err := grader.Verify(ctx, exercise, languages, func(test workshop.Test) {
 					t.progress.Clear()

@@ -2,7 +2,7 @@
 use Illuminate\Database\QueryException;
 use Illuminate\Database\Schema\Blueprint;
 
-require __DIR__ . '/workshop.php';
+require __DIR__ . '/workshop.php'; // worker(), param(), answer(), migration()
 
 class User extends Model {}
 

@@ -1,4 +1,4 @@
-require_relative "workshop"
+require_relative "workshop" # worker, param, answer and migration
 
 class Seat < ApplicationRecord; end
 

@@ -1,5 +1,5 @@
 <?php
-require __DIR__ . '/workshop.php';
+require __DIR__ . '/workshop.php'; // worker(), param(), answer(), migration()
 
 class Course extends Model {}
 class Enrolment extends Model {}

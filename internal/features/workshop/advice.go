@@ -10,8 +10,27 @@ import (
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
+	"racedemo/internal/workers/session"
 	"racedemo/scenarios/exercises"
 )
+
+// explain adds what a learner needs to know to why an answer did not pass.
+func (a answer) explain(err error) error {
+	says := func(text string) bool { return a.isProgram() && strings.Contains(err.Error(), text) }
+	switch {
+	case err == nil:
+	case a.completed:
+		return fmt.Errorf("%w\nthe grader adds other rows to this file's tables, and they must not change", err)
+	case says("sent no statement"):
+		return failure("the program neither reads nor writes a table")
+	case says("not allowed with aggregate"):
+		return fmt.Errorf("%w%s", err, session.LockedCountHint)
+	case says(`Class "Cache" not found`):
+		return fmt.Errorf("%w\nthe exercises have no cache, so use the database's own locks\n"+
+			"racedemo show single-runner -s lease says how Cache::lock differs from them", err)
+	}
+	return err
+}
 
 // advice names the usual slips that a failing answer has made.
 func (a answer) advice(found result.Result) []string {

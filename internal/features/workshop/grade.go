@@ -61,6 +61,8 @@ type Grader struct {
 	Program program.Spec
 	// Reviews asks for a review of each pass.
 	Reviews bool
+	// Unsimplified saves the search for a simpler failure, where no timeline will be shown.
+	Unsimplified bool
 	// Progress, if set, hears what is going on.
 	Progress func(text string)
 
@@ -82,9 +84,7 @@ func (g *Grader) GradeSubmission(ctx context.Context, s Submission) (Grade, erro
 	answers, err := g.answers(ctx, s)
 	for i := 0; i < len(answers) && err == nil; i++ {
 		err = g.try(ctx, &grade, answers[i])
-		if err = cmp.Or(answers[i].preloader.refusal(), err); err != nil && answers[i].completed {
-			err = fmt.Errorf("%w\nthe grader adds other rows to this file's tables, and they must not change", err)
-		}
+		err = answers[i].explain(cmp.Or(answers[i].preloader.refusal(), err))
 	}
 	if err == nil && g.Reviews {
 		grade.Review, err = g.review(ctx, s, grade.techniques)
@@ -165,7 +165,7 @@ func (g *Grader) search(ctx context.Context, a answer, size exercises.Size, seen
 		budget += size.Workers + 1 // a search also reports its setup, and each worker's dry run
 	}
 	job, err := a.job(engine.Request{
-		Mode: result.Check, Workers: []int{size.Workers}, Sets: size.Sets, Seed: engine.DefaultSeed,
+		Mode: result.Check, Workers: []int{size.Workers}, Sets: size.Sets, Seed: engine.DefaultSeed, Unsimplified: g.Unsimplified,
 		Progress: func(string) { // a search reports after each schedule
 			if budget--; budget == 0 {
 				stop(errEnough)

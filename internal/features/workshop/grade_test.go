@@ -34,7 +34,7 @@ func must[T any](value T, err error) T {
 }
 
 // thorough is set by the build tag orm. Without it, an answer that should pass gets a
-// short search with three workers or more. One that should fail is always graded in full.
+// short search, and a failure is not simplified. One that should fail is always searched in full.
 var thorough bool
 
 func builtIn(name string) exercises.Version {
@@ -53,7 +53,7 @@ func save(t testing.TB, path, text string) string {
 }
 
 func newGrader(t testing.TB) *Grader {
-	g := &Grader{Server: dbtest.Server(t), Timeout: 5 * time.Minute}
+	g := &Grader{Server: dbtest.Server(t), Timeout: 5 * time.Minute, Unsimplified: !thorough}
 	t.Cleanup(g.Close)
 	return g
 }
@@ -88,8 +88,10 @@ func want(t *testing.T, g *Grader, path string, outcome result.Outcome, reason s
 
 func shortened(e exercises.Exercise) *exercises.Exercise {
 	e.Sizes = slices.Clone(e.Sizes)
-	for i := range e.Sizes {
-		e.Sizes[i].Schedules = min(e.Sizes[i].Schedules, 4)
+	for i, size := range e.Sizes {
+		if e.Sizes[i].Schedules = 4; size.Workers <= 2 {
+			e.Sizes[i].Schedules = 20
+		}
 	}
 	return &e
 }

@@ -92,6 +92,10 @@ func TestWrongPrograms(t *testing.T) {
 				result.NotPassed, "error 40P01 is not handled … in one order",
 			},
 			{
+				"does nothing", "gift-card", [3]edit{{`(?s)\$paid = .*?;`, "$$paid = 0;"}, {`(?s)changed = .*?\]\)`, "changed = 0"}, {`paid = covered.*`, "paid = 0"}},
+				result.NotPassed, "neither reads nor writes",
+			},
+			{
 				"syntax error", "transfer",
 				[3]edit{{`\z`, ")"}, {`\z`, ")"}, {`\z`, ")"}},
 				result.Ungraded, "has a syntax error",

@@ -13,12 +13,15 @@ var (
 	quotedVariable = regexp.MustCompile(`(?s)^\$.*[\s=(,]:[A-Za-z]`)
 )
 
+// LockedCountHint follows the error for count(*) ... FOR UPDATE.
+const LockedCountHint = "\na count cannot be locked, and locking the counted rows would not stop a new one from being added\n" +
+	"lock a row that every writer needs, such as the parent, and count in the next statement"
+
 // hint names the likely cause of an error, on a line of its own, if it is a common one.
 func hint(s *race.Statement, sqlState string) string {
 	const syntaxError, tooFewParameters, unsupported = "42601", "08P01", "0A000"
 	if sqlState == unsupported && lockedCount.MatchString(s.SQL) {
-		return "\na count cannot be locked, and locking the counted rows would not stop a new one from being added\n" +
-			"lock a row that every writer needs, such as the parent, and count in the next statement"
+		return LockedCountHint
 	}
 	if sqlState != syntaxError && sqlState != tooFewParameters {
 		return ""
