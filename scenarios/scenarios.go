@@ -27,7 +27,7 @@ var syllabus = []struct {
 	names []string
 }{
 	{"Check, then act", []string{"oversell", "lost-update", "ticket-cap", "find-or-create", "double-charge"}},
-	{"Locks, and how they go wrong", []string{"lock-traps", "deadlock", "single-runner"}},
+	{"Locks, and how they go wrong", []string{"lock-traps", "deadlock", "single-runner", "lost-wake-up"}},
 	{"Transactions and constraints", []string{"partial-write", "bulk-update", "read-skew", "anomalies"}},
 	{"What the fixes cost", []string{"slow-call", "contention"}},
 }

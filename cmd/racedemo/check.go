@@ -12,7 +12,7 @@ func checkCommand(t *terminal) *cobra.Command {
 		Short: "Search every order of the statements for one that breaks",
 		Long: `Check steps the workers through every order of their statements that could
 matter, on the real database. Each strategy comes out safe, broken (with the
-simplest failing timeline) or inconclusive (time ran out).`,
+simplest failing timeline) or inconclusive (some orders could not be run).`,
 		Example: `  racedemo check oversell
   racedemo check anomalies --isolation all
   racedemo check bug.sql --workers 3 --strategy fixed

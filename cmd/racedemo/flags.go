@@ -99,6 +99,7 @@ func (f *flags) request(t *terminal, file *race.File) (engine.Request, error) {
 	request := engine.Request{
 		Mode: f.mode, File: file, Strategies: f.strategies, Workers: f.workers, Program: f.program,
 		Sets: map[string]string{}, Seed: f.seed, Timeout: f.timeout, Progress: t.progress.Set,
+		NeedsRows: f.command.Name() == "check",
 	}
 	if !f.command.Flags().Changed("seed") {
 		if request.Seed = engine.DefaultSeed; f.mode == result.Run || f.mode == result.Bench {

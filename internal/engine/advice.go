@@ -31,6 +31,9 @@ func (j *Job) notes(server *db.Server, results []result.Result) []string {
 		note(text)
 	}
 	for _, found := range results {
+		if found.Coverage != nil && found.Unseeded != "" {
+			note(words.Unseeded(found.Unseeded))
+		}
 		if found.Load == nil {
 			continue
 		}

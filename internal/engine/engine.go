@@ -115,6 +115,7 @@ func (j *Job) searchOptions(trial testbed.Trial) search.Options {
 	options := search.Options{Seed: j.Seed, Databases: databases(), Simplify: simplify, Progress: func(done, left int) {
 		j.progress(trial, fmt.Sprintf("%d schedules run, at least %d to go", done, left))
 	}}
+	options.NeedsRows = j.NeedsRows && !j.racesProgram()
 	if j.racesProgram() {
 		options.Simplify = programSimplify
 	}

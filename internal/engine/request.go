@@ -53,6 +53,8 @@ type Request struct {
 	FirstSessionOnly bool
 	// Unsimplified has a search return the first failure that it meets, as it is.
 	Unsimplified bool
+	// NeedsRows makes a check of sessions inconclusive if no write or lock finds a row.
+	NeedsRows bool
 	// Adapt, if set, may change a trial just before it is carried out.
 	Adapt func(*testbed.Trial)
 	// Progress, if set, hears what is going on.

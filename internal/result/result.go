@@ -137,7 +137,10 @@ type Coverage struct {
 	Schedules int `json:"schedules"`
 	Crashes   int `json:"crash_points,omitempty"` // places where a worker was killed
 	Pauses    int `json:"pause_points,omitempty"` // places where a statement was paused part-way
+	Timeouts  int `json:"timeouts,omitempty"`     // waits that were ended by the worker's own timeout
 	Seeds     int `json:"seeds,omitempty"`        // set when a session draws random numbers
+	// Unseeded names a random function that no seed controls, if the outcome depends on it.
+	Unseeded string `json:"unseeded,omitempty"`
 }
 
 // Surprise reports whether the result should fail a build: it is broken without

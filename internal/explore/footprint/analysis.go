@@ -3,6 +3,7 @@ package footprint
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/bits-and-blooms/bitset"
 
@@ -242,7 +243,7 @@ func (a *analysis) call(f *Function) {
 		a.Unknown = true
 		return
 	}
-	if f.Volatile && slices.ContainsFunc(sqltext.Tokens(f.Body), a.catalog.RunsSQL) && !slices.Contains(a.Functions, f) {
+	if f.Volatile && a.catalog.hasParts(f) && !slices.Contains(a.Functions, f) {
 		a.Functions = append(a.Functions, f)
 	}
 	p := place{scope: inner, owner: a.owner}
@@ -251,6 +252,13 @@ func (a *analysis) call(f *Function) {
 	}
 	a.scanAt(p, f.Header, false)
 	a.scanAt(p, f.Body, true)
+}
+
+// hasParts reports whether others can act in the middle of a function: before a
+// statement of it, or between two calls on sequences.
+func (c *Catalog) hasParts(f *Function) bool {
+	tokens := sqltext.Tokens(f.Body)
+	return slices.ContainsFunc(tokens, c.RunsSQL) || sqltext.Has(tokens, "setval") || strings.Count(strings.ToLower(f.Body), "nextval") > 1
 }
 
 func include(relations []*Relation, r *Relation) []*Relation {

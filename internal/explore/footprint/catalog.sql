@@ -57,6 +57,7 @@ SELECT json_build_object(
         'Name', attname, 'Generated', attgenerated <> '', 'Sequence', sequence::int8,
         'Type', format_type(atttypid, atttypmod),
         'Collation', CASE WHEN attcollation NOT IN (0, 100) THEN attcollation::regcollation::text END,
+        'Random', pg_get_expr(adbin, adrelid) ~* 'gen_random_|uuid_generate_v4|uuidv4',
         'Clock', pg_get_expr(adbin, adrelid) ~* 'now\(|timestamp\(|current_time|localtime',
         'Unstable', (SELECT typname ~ '^_?(time|interval|float|money|tsr|tst|reg)' FROM pg_type
                      WHERE oid = coalesce(nullif(t.typbasetype, 0), t.oid))

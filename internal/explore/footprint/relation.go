@@ -46,6 +46,7 @@ type Column struct {
 	Generated bool
 	Sequence  uint32 // whose next value is its default
 	Clock     bool   // its default reads the time
+	Random    bool   // its default is a random value that no seed controls
 	// Unstable means that its text or its comparisons depend on a session's settings.
 	Unstable bool
 }

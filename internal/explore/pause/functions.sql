@@ -75,4 +75,10 @@ BEGIN
   RETURN racedemo_pause.pass({entriesKey}, site) IS NULL;
 END $$;
 
+-- What a worker sees of the locks while another is paused.
+CREATE VIEW racedemo_pause.pg_locks AS SELECT * FROM pg_locks WHERE pid IS DISTINCT FROM {controller}
+  AND (relation = 'racedemo_pause.countdown'::regclass) IS NOT TRUE
+  AND (locktype = 'advisory' AND objsubid = 2 AND (classid::int4 BETWEEN {siteKey} AND {siteKey} + 255 OR classid::int4 <= {nthKey})) IS NOT TRUE;
+GRANT SELECT ON racedemo_pause.pg_locks TO PUBLIC;
+
 CREATE FUNCTION racedemo_pause.nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';

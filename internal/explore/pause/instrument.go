@@ -63,7 +63,7 @@ func (c *Controller) Refused(s Statement) bool {
 func (c *Controller) Instrument(ctx context.Context, kind Kind, s Statement) error {
 	if !c.installed {
 		keys := strings.NewReplacer("{siteKey}", strconv.Itoa(siteKey), "{nthKey}", strconv.Itoa(nthKey),
-			"{fineKey}", strconv.Itoa(Fine.key()), "{entriesKey}", strconv.Itoa(Entries.key()))
+			"{controller}", fmt.Sprint(c.conn.PID()), "{fineKey}", strconv.Itoa(Fine.key()), "{entriesKey}", strconv.Itoa(Entries.key()))
 		if _, err := c.query(ctx, keys.Replace(functions)+c.wrappers()+grantFunctions); err != nil {
 			return err
 		}

@@ -88,3 +88,22 @@ func (c *Controller) WaitsForTransaction(ctx context.Context, pid uint32) (bool,
 	rows, err := c.query(ctx, fmt.Sprintf("SELECT FROM pg_locks WHERE pid = %d AND NOT granted AND locktype = 'transactionid'", pid))
 	return len(rows) > 0, err
 }
+
+// Target is the name of the table that s writes, if it is a plain write.
+func (s Statement) Target() string {
+	tokens := sqltext.Tokens(s.SQL)
+	if sqltext.Classify(tokens) != sqltext.Write {
+		return ""
+	}
+	i := 1
+	for sqltext.At(tokens, i).Is("into", "from", "only", ".") || sqltext.At(tokens, i+1).Is(".") {
+		i++
+	}
+	return sqltext.At(tokens, i).Value()
+}
+
+// MayLockUncounted reports whether s can find or lock a row that is not in its count of rows.
+func (s Statement) MayLockUncounted() bool {
+	tokens := sqltext.Tokens(s.SQL)
+	return onConflict(tokens) != nil || !sqltext.Classify(tokens).In(sqltext.Query, sqltext.Write)
+}

@@ -107,7 +107,7 @@ func Parse(text string) (Point, bool) {
 // Every is how many of a statement's points are tried one by one. Beyond that the
 // steps grow, or a bulk update would take a search for each row, and the search
 // comes back to those in between where they can make a difference.
-const Every = 48
+const Every = 16
 
 // After is the next position to try, counting from 1.
 func After(position int64) int64 {

@@ -63,17 +63,39 @@ func (c *Controller) fineEdits(tokens []sqltext.Token, body bool) []edit {
 		// lock. OFFSET would do that too, but also keep the user's conditions out.
 		edits = append(edits, opening, edit{end, end, fmt.Sprintf(") AS racedemo WHERE NOT racedemo_pause.fine(%d, racedemo IS NULL)", rowLockSite)})
 	}
-	for i, token := range tokens {
-		if !callsWrapped(tokens, i) || definesSchema(tokens[:i+1]) {
-			continue
+	for i := range tokens {
+		if callsWrapped(tokens, i) && !definesSchema(tokens[:i+1]) {
+			edits = append(edits, namesake(tokens, i))
 		}
-		from := token.Offset
-		if sqltext.At(tokens, i-1).Is(".") {
-			from = tokens[i-2].Offset
-		}
-		edits = append(edits, edit{from, token.Offset, "racedemo_pause."})
 	}
 	return edits
+}
+
+// namesake makes the built-in name at i refer to racedemo's own object of that name.
+func namesake(tokens []sqltext.Token, i int) edit {
+	from := tokens[i].Offset
+	if sqltext.At(tokens, i-1).Is(".") {
+		from = tokens[i-2].Offset
+	}
+	return edit{from, tokens[i].Offset, "racedemo_pause."}
+}
+
+// HideLocks makes a statement blind to the locks of a counted point in pg_locks.
+func HideLocks(sql string) string {
+	var edits []edit
+	tokens := sqltext.Tokens(sql)
+	for i, token := range tokens {
+		if token.Is("pg_locks") && !sqltext.At(tokens, i+1).Is(".") {
+			edits = append(edits, namesake(tokens, i))
+		}
+	}
+	return apply(sql, edits)
+}
+
+// ReadsOnlyPgLocks reports whether HideLocks hides all that s could see of a pause.
+func (s Statement) ReadsOnlyPgLocks() bool {
+	tokens := sqltext.Tokens(s.SQL)
+	return sqltext.Has(tokens, "pg_locks") && !sqltext.Has(tokens, "pg_blocking_pids", "wait_event", "wait_event_type")
 }
 
 // definesSchema reports whether the statement that the tokens end in is DDL, which would store a call.

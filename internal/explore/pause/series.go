@@ -28,7 +28,7 @@ func (s Statement) NeedsFine() bool {
 	}
 	top := len(sqltext.Statements(s.SQL))
 	for i, part := range s.parts() {
-		if catches(part) || actsTwice(part) || (s.Skips || s.Shares) && s.locksUnseen(part, i >= top) {
+		if catches(part) || actsTwice(part, i >= top) || (s.Skips || s.Shares) && s.locksUnseen(part, i >= top) {
 			return true
 		}
 	}
@@ -50,7 +50,7 @@ func catches(part []sqltext.Token) bool {
 
 // actsTwice reports whether a call on a sequence or an advisory lock may follow
 // another in the same statement, or a read that can be out of date by then.
-func actsTwice(part []sqltext.Token) bool {
+func actsTwice(part []sqltext.Token, body bool) bool {
 	calls, unheld := 0, false
 	for i, token := range part {
 		if callsWrapped(part, i) {
@@ -59,7 +59,9 @@ func actsTwice(part []sqltext.Token) bool {
 			calls, unheld = calls+1, unheld || !isAdvisory || advisory.Tries || advisory.Unlocks || advisory.Shared
 		}
 	}
-	return unheld && (calls > 1 || sqltext.Has(part, "from"))
+	// An assignment that only draws a number has no Nth point before it.
+	assigns := body && !sqltext.Has(part, "select", "perform", "insert", "update")
+	return unheld && (calls > 1 || assigns || sqltext.Has(part, "from"))
 }
 
 // locksUnseen reports whether a query within s locks rows in an order that can matter.

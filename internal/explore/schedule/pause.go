@@ -40,6 +40,9 @@ func (r *Run) rewriter(p *workerState, point pause.Point) func(sql string) strin
 		return nil
 	}
 	adjust := r.setTimeouts(p)
+	if r.armed != nil && r.point.Kind.Counted() && p.statement.ReadsLocks && point.Kind == 0 {
+		return pause.HideLocks
+	}
 	if point.Kind != pause.Fine && (point.Kind != pause.Nth || !p.statement.LockingQuery) {
 		return adjust
 	}
@@ -63,6 +66,21 @@ func (r *Run) Locks(a Answer) ([]pause.Point, error) {
 // IndexKinds lists the kinds of point inside the writing of a row that an answered statement has.
 func (r *Run) IndexKinds(a Answer) ([]pause.Kind, error) {
 	return r.runner.controller.IndexKinds(r.ctx, a.Statement)
+}
+
+// CatalogHolder is the worker for whose uncommitted change to the system catalogs
+// this one waits, or 0. No lock kept the two from making their changes at once.
+func (r *Run) CatalogHolder(number int) (int, error) {
+	p := r.workers[number-1]
+	if p.state != Waiting || !p.statement.Unknown || !p.pausable().DefinesUnlocked() {
+		return 0, nil
+	}
+	waits, err := r.runner.controller.WaitsForTransaction(r.ctx, p.step.PID)
+	holder := r.workers[p.blockers.First()-1]
+	if !waits || !holder.unanalysed {
+		return 0, err
+	}
+	return holder.number, err
 }
 
 // Expect says which point the next schedule may pause at. Points inside the

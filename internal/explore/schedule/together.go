@@ -15,6 +15,7 @@ func (r *Run) takeTogether(m Mark) (Event, error) {
 	var event Event
 	r.byChance = append(slices.Clone(r.marks), m)
 	pair := []*workerState{r.workers[m.Worker-1], r.workers[m.With-1]}
+	rand.Shuffle(len(pair), func(i, j int) { pair[i], pair[j] = pair[j], pair[i] })
 	for i, p := range pair {
 		if i > 0 {
 			// From none to a few milliseconds, to meet each part of the first statement.
@@ -59,7 +60,7 @@ func (r *Run) sendFreely(p *workerState) error {
 func Repeat(most int, limit time.Duration, play func() (*Run, error)) (*Run, error) {
 	for runs, began := 1, time.Now(); ; runs++ {
 		run, err := play()
-		if err != nil || run.Broken() || run.byChance == nil || runs == most || time.Since(began) > limit {
+		if err != nil || run.Broken() || run.byChance == nil && run.runner.Unseeded() == "" || runs == most || time.Since(began) > limit {
 			return run, err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/schedule"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 )
 
 // job is one schedule to run. It holds copies of all that it needs, so that a
@@ -50,9 +51,14 @@ type outcome struct {
 	shared   []bool
 	observed footprint.Order
 
-	variants            []variant
+	variants            []offer
+	deadlocks           []deadlock
+	rows                rowsFound
+	blind               words.BlindSpot // why the pause does not cover its statement
+	reach               *reach
+	intruded            bool
 	probes              map[probe]bool
-	met                 bool // the plan's crash or pause happened
+	met                 bool // the plan's crash, timeout or pause happened
 	givesUp, readsLocks bool
 }
 
@@ -69,6 +75,9 @@ type walker struct {
 	workers int
 	literal bool
 
+	waiting    bool // a worker has waited
+	disturbed  bool // a worker looked at the locks while racedemo held one
+	answers    []schedule.Answer
 	offers     []*offer
 	lastCrash  map[int]schedule.Position // where each worker was last offered one
 	divisibles map[*footprint.Execution]bool
@@ -76,6 +85,7 @@ type walker struct {
 
 func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options) (*outcome, error) {
 	var w *walker
+	runner.Expect(j.plan.mark.Point)
 	run, err := options.serial.Play(ctx, runner, j.plan.seed, func(run *schedule.Run) error {
 		w = &walker{
 			outcome: outcome{job: j}, run: run, workers: runner.Testbed().Workers, literal: options.literal,
@@ -95,7 +105,12 @@ func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options)
 	if err != nil {
 		return nil, err
 	}
-	if run.Broken() || options.observe != nil {
+	if run.Refused() {
+		w.blind = words.NotAllowed
+	}
+	if run.Broken() && w.disturbed { // the failure may be racedemo's own doing
+		w.blind = words.SeesPause
+	} else if run.Broken() || options.observe != nil {
 		w.result, w.complexity = run.Result(), run.Complexity()
 	}
 	found := w.outcome // a copy, which does not keep the run alive
@@ -106,7 +121,10 @@ func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options)
 func (w *walker) analyze() error {
 	analyzer, observed := w.run.Analyzer(), w.job.observed
 	w.observed = analyzer.Observed()
-	if w.keepVariants(); w.job.reduce {
+	if err := w.keepVariants(); err != nil {
+		return err
+	}
+	if w.findIntrusion(); w.job.reduce {
 		w.races = findRaces(w.moves, analyzer, observed)
 		return analyzer.Err()
 	}
@@ -162,7 +180,7 @@ func (w *walker) diverge() error {
 	}
 	w.diverged = "the workers did not repeat themselves: " + describe(w.run.Schedule()) +
 		" they went on differently from one run to the next, so not every schedule could be reached. " +
-		"Code that depends on the time, on transaction ids or on other sessions can do that; try racedemo run"
+		"Code that depends on the time, on random ids, on transaction ids or on other sessions can do that; try racedemo run"
 	return nil
 }
 
@@ -188,8 +206,7 @@ func (w *walker) move(worker int) (move, state, error) {
 	for {
 		before := w.run.Position(worker)
 		before.Local = before.Local && before.Statement.LocalUnder(w.job.observed)
-		mark := w.mark(worker, before)
-		event, err := w.run.Take(mark)
+		event, err := w.take(w.mark(worker, before), before)
 		if err != nil {
 			return m, state{}, err
 		}
@@ -198,7 +215,10 @@ func (w *walker) move(worker int) (move, state, error) {
 		if m.step, m.holding = before.Step, before.Holding; after.Last != before.Last {
 			m.execution = after.Last
 		}
-		w.met = w.met || w.run.Paused() || w.run.Crashed()
+		m.steps, m.statement, m.state = m.steps+1, before.Statement, after.State
+		if m.catalogHolder, err = w.run.CatalogHolder(worker); err != nil {
+			return m, state{}, err
+		}
 		if err := w.findVariants(worker, before, event); err != nil {
 			return m, state{}, err
 		}
@@ -210,11 +230,38 @@ func (w *walker) move(worker int) (move, state, error) {
 	}
 }
 
+// take takes one step, and notes what the plans need to know of it.
+func (w *walker) take(mark schedule.Mark, before schedule.Position) (schedule.Event, error) {
+	if before.State == schedule.Paused {
+		w.noteReach()
+	}
+	w.disturbed = w.disturbed || w.run.Paused() && before.Statement.ReadsLocks && !before.Statement.ReadsOnlyPgLocks()
+	positions := w.positions()
+	event, err := w.run.Take(mark)
+	if err != nil {
+		return event, err
+	}
+	w.met = w.met || w.run.Paused() || w.run.Crashed() || event.TimedOut
+	w.waiting = w.waiting || w.run.Position(mark.Worker).State == schedule.Waiting
+	for _, d := range event.Deadlocks {
+		if positions != nil {
+			w.deadlocks = append(w.deadlocks, deadlock{d, positions})
+		}
+	}
+	for _, answer := range event.Answers {
+		w.rows.add(answer)
+	}
+	return event, nil
+}
+
 func (w *walker) mark(worker int, position schedule.Position) schedule.Mark {
 	plan := w.job.plan
 	mark := plan.mark
 	if mark.Worker != worker || position.Taken != plan.index || position.State != schedule.Ready || w.run.Fits(mark) != nil {
 		mark = schedule.Mark{Worker: worker}
+	}
+	if v := plan.victim; v.worker != 0 && w.run.Position(v.worker).Taken == v.taken {
+		mark.Victim = v.worker
 	}
 	mark.Hold = true
 	return mark

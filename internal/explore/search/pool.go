@@ -21,6 +21,7 @@ type pool struct {
 	trial    testbed.Trial
 	options  Options
 	profiles []worker.Profile
+	unseeded string // a random function whose values the outcome depends on
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -59,6 +60,7 @@ func openPool(ctx context.Context, trial testbed.Trial, options Options) (_ *poo
 	for number := 1; number <= trial.Workers; number++ {
 		l.profiles = append(l.profiles, runner.Describe(number))
 	}
+	l.unseeded = runner.Unseeded()
 	l.ctx, l.cancel = context.WithCancel(ctx)
 	l.group.Go(func() { l.serve(runner) })
 	return l, nil

@@ -33,6 +33,9 @@ type Options struct {
 	// Progress, if set, hears how many schedules have run and how many are known to be left.
 	Progress func(done, left int)
 
+	// NeedsRows makes a search inconclusive in which no write or lock finds a row.
+	NeedsRows bool
+
 	// Runner, if set, is the only database to use. It stays open.
 	Runner *schedule.Runner
 
@@ -50,18 +53,34 @@ func Search(ctx context.Context, trial testbed.Trial, options Options) (result.R
 	options.serial = serial.For(trial)
 	s := &search{options: options, trial: trial}
 	err := s.run(ctx)
-	if err == nil && s.unrepeatable != "" {
-		err = worker.Unsure(s.unrepeatable)
+	if err == nil && s.failure == nil {
+		err = s.vouch(ctx)
 	}
 	found := result.Result{Verdict: result.Safe, Example: s.example}
 	if s.failure != nil {
 		found = s.failure.result
 	}
 	found.Coverage = &s.coverage
-	if err = worker.Conclude(ctx, &found, err); found.Verdict == result.Inconclusive && ctx.Err() != nil {
+	ranOut := err != nil && ctx.Err() != nil
+	if err = worker.Conclude(ctx, &found, err); found.Verdict == result.Inconclusive && ranOut {
 		found.Reason += s.causes.describe()
 	}
 	return found, err
+}
+
+// vouch is the one way to "safe" for a search that has finished and found nothing.
+// It returns why that would say too much, if it would.
+func (s *search) vouch(ctx context.Context) error {
+	if s.unrepeatable != "" {
+		return worker.Unsure(s.unrepeatable)
+	}
+	if spots := s.plans.uncovered(); len(spots) > 0 {
+		return s.cover(ctx, spots)
+	}
+	if s.options.NeedsRows {
+		return s.rows.untested(s.pool.profiles)
+	}
+	return nil
 }
 
 type search struct {
@@ -76,6 +95,7 @@ type search struct {
 
 	coverage     result.Coverage
 	failure      *outcome
+	rows         rowsFound
 	example      *result.Timeline
 	unrepeatable string // why some schedules could not be reached
 }
@@ -105,10 +125,12 @@ func (s *search) run(ctx context.Context) (err error) {
 func (s *search) explore() (again bool, err error) {
 	var ahead frontier
 	s.plans, s.causes = newPlans(s.pool.profiles, s.trial.Strategy.Crash, s.options), causes{}
-	s.coverage = result.Coverage{Schedules: s.coverage.Schedules}
+	s.coverage = result.Coverage{Schedules: s.coverage.Schedules, Unseeded: s.pool.unseeded}
+	s.plans.unseeded = s.pool.unseeded != ""
 	s.plans.start(&ahead)
-	err = s.pool.each(func() *job { return s.next(&ahead) }, func(o *outcome) bool {
+	take := func(o *outcome) bool {
 		s.count(ahead.size)
+		s.rows.merge(o.rows)
 		if s.options.observe != nil {
 			s.options.observe(o.result)
 		} else if o.result.Verdict == result.Broken {
@@ -130,13 +152,18 @@ func (s *search) explore() (again bool, err error) {
 		}
 		s.plans.learn(o, &ahead, &s.coverage)
 		return true
-	})
-	return again, err
+	}
+	for {
+		err = s.pool.each(func() *job { return s.next(&ahead) }, take)
+		if err != nil || again || s.failure != nil || !s.plans.more(&ahead) {
+			return again, err
+		}
+	}
 }
 
 func (s *search) next(ahead *frontier) *job {
 	for ahead.size > 0 {
-		if b := ahead.pop(); s.plans.allows(b.plan) {
+		if b := ahead.pop(); s.plans.allows(b.plan, ahead) {
 			return newJob(b, s.plans.probed, !s.options.exhaustive, s.observed)
 		}
 	}

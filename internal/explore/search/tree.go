@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"racedemo/internal/explore/footprint"
+	"racedemo/internal/explore/pause"
 	"racedemo/internal/explore/schedule"
 	"racedemo/internal/testbed/worker"
 )
@@ -15,9 +16,14 @@ type move struct {
 	footprint footprint.Footprint
 	woke      schedule.Set
 
+	steps     int // how many it is made of
 	step      worker.Step
-	execution *footprint.Execution // nil unless it sent a statement
-	holding   footprint.Holding    // before it
+	statement pause.Statement
+	state     schedule.State // of its worker, after it
+	// catalogHolder is the worker whose uncommitted change to the system catalogs it waits for, if any.
+	catalogHolder int
+	execution     *footprint.Execution // nil unless it sent a statement
+	holding       footprint.Holding    // before it
 }
 
 // state is what a run looks like between moves.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"sync"
+	"time"
 
 	"racedemo/internal/explore/schedule"
 	"racedemo/internal/result"
@@ -81,12 +82,16 @@ func (c *Comparison) Play(ctx context.Context, runner *schedule.Runner, seed uin
 }
 
 // Replay runs a schedule and then lets the remaining workers finish in order.
+// One whose outcome is left to chance is repeated until it breaks.
 func (c *Comparison) Replay(ctx context.Context, runner *schedule.Runner, seed uint64, s schedule.Schedule) (*schedule.Run, error) {
-	return c.Play(ctx, runner, seed, func(run *schedule.Run) error {
-		if err := run.Follow(s); err != nil {
-			return err
-		}
-		return run.Finish()
+	const mostRuns, limit = 1000, 30 * time.Second
+	return schedule.Repeat(mostRuns, limit, func() (*schedule.Run, error) {
+		return c.Play(ctx, runner, seed, func(run *schedule.Run) error {
+			if err := run.Follow(s); err != nil {
+				return err
+			}
+			return run.Finish()
+		})
 	})
 }
 

@@ -107,6 +107,7 @@ func covered(results []result.Result) string {
 	add("schedule", func(c result.Coverage) int { return c.Schedules })
 	add("crash point", func(c result.Coverage) int { return c.Crashes })
 	add("pause point", func(c result.Coverage) int { return c.Pauses })
+	add("timeout", func(c result.Coverage) int { return c.Timeouts })
 	add("seed", func(c result.Coverage) int { return c.Seeds })
 	return strings.Join(parts, ", ")
 }

@@ -1,0 +1,77 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"racedemo/internal/explore/schedule"
+)
+
+// In a plain run a deadlock kills the worker that closes it. Most members of a
+// cycle close it in some order, but not one whose statement takes a lock and then
+// waits, with no pause point between. Those are made the victim by timing.
+
+// victim is a worker that is to be killed in a deadlock, once it has taken so many steps.
+type victim struct{ worker, taken int }
+
+// member is a statement in a cycle of waits. Twins are not told apart.
+type member struct {
+	twin, line int
+	shape      uint64
+}
+
+// death is a cycle, starting with its victim.
+type death [schedule.MaxWorkers]member
+
+// deadlock is one that a run met.
+type deadlock struct {
+	schedule.Deadlock
+	before []schedule.Position // of each worker, from 1
+}
+
+// candidate is a death that a run could have had, and how to get it.
+type candidate struct {
+	death
+	offer
+}
+
+// positions is where all workers stand, if any of them waits.
+func (w *walker) positions() []schedule.Position {
+	if !w.waiting {
+		return nil
+	}
+	all := make([]schedule.Position, w.workers+1)
+	for worker := 1; worker <= w.workers; worker++ {
+		all[worker] = w.run.Position(worker)
+	}
+	return all
+}
+
+// learnDeadlocks notes who died in a run's deadlocks, and who else could have.
+func (p *plans) learnDeadlocks(o *outcome) {
+	for _, d := range o.deadlocks {
+		for i, worker := range d.Cycle {
+			var key death
+			for j, other := range slices.Concat(d.Cycle[i:], d.Cycle[:i]) {
+				key[j] = member{p.profiles[other-1].Twin, d.before[other].Step.Line, d.before[other].Shape}
+			}
+			if i == 0 {
+				p.died[key] = true
+			} else if d.Earlier.Has(worker) && o.job.plan.victim.worker == 0 &&
+				!slices.ContainsFunc(p.candidates, func(c candidate) bool { return c.death == key }) {
+				c := candidate{key, offer{variant: o.job.plan.variant, statement: d.before[worker].Statement}}
+				c.victim, c.leads = victim{worker, d.before[worker].Taken}, false
+				p.candidates = append(p.candidates, c)
+			}
+		}
+	}
+}
+
+// addVictims adds a plan for each death that no run has had.
+func (p *plans) addVictims(ahead *frontier) {
+	for _, c := range p.candidates {
+		if !p.died[c.death] {
+			p.add(c.offer, cmp.Or(indexCost(c.variant), pauseCost), ahead)
+		}
+	}
+}
