@@ -54,6 +54,8 @@ type Testbed struct {
 	// SingleUse means that DISCARD ALL may not make a worker's connection like a new
 	// one, as when a session or function sets a custom setting.
 	SingleUse bool
+	// DeadlockTimeout, if set, overrides that of Settings for sessions from their next Reset on.
+	DeadlockTimeout time.Duration
 
 	scope      *confine.Scope
 	roles      string // a sum of them after the setup, if its functions can change them

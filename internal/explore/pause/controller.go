@@ -31,7 +31,7 @@ type Controller struct {
 	sites []string   // where each counted point is, in words
 }
 
-// NewController uses conn, which has a transaction open while a point is armed.
+// NewController uses conn, which holds a lock, and may have a transaction open, while a point is armed.
 func NewController(conn *pgconn.PgConn, catalog *footprint.Catalog) *Controller {
 	return &Controller{
 		conn: conn, catalog: catalog,
@@ -63,7 +63,11 @@ func (c *Controller) Arm(ctx context.Context, p Point, s Statement, pid uint32) 
 	if sql == "" || !p.suits(s) || concurrent {
 		return false, nil
 	}
-	rows, err := c.query(ctx, "BEGIN; "+sql)
+	// An open transaction would hold up a worker's CREATE INDEX CONCURRENTLY.
+	if !p.Kind.Counted() {
+		sql = "BEGIN; " + sql
+	}
+	rows, err := c.query(ctx, sql)
 	if err != nil && !unavailable(err) {
 		return false, err
 	}
@@ -78,9 +82,9 @@ func (c *Controller) lock(p Point, pid uint32) string {
 	table := c.table(p.A)
 	switch {
 	case p.Kind == Nth:
-		return fmt.Sprintf("SELECT WHERE pg_try_advisory_xact_lock(%d, %d)", nthKey-p.A, pid)
+		return fmt.Sprintf("SELECT WHERE pg_try_advisory_lock(%d, %d)", nthKey-p.A, pid)
 	case p.Kind.Counted():
-		return fmt.Sprintf("SELECT setval('racedemo_pause.countdown', %d) WHERE pg_try_advisory_xact_lock(%d, %d)", p.A, p.Kind.key(), pid)
+		return fmt.Sprintf("SELECT setval('racedemo_pause.countdown', %d) WHERE pg_try_advisory_lock(%d, %d)", p.A, p.Kind.key(), pid)
 	case p.Kind == Advisory && p.C == 1:
 		return fmt.Sprintf("SELECT WHERE pg_try_advisory_xact_lock('%d'::int8)", p.A<<32|p.B)
 	case p.Kind == Advisory:
@@ -105,6 +109,9 @@ func (c *Controller) table(position int64) *footprint.Relation {
 
 // Release lets the statement go on.
 func (c *Controller) Release(ctx context.Context) error {
+	if c.conn.TxStatus() == 'I' {
+		return c.conn.Exec(ctx, "SELECT pg_advisory_unlock_all()").Close()
+	}
 	return c.conn.Exec(ctx, "ROLLBACK").Close()
 }
 

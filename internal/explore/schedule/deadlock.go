@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -11,8 +12,8 @@ import (
 const (
 	// quickDeadlocks makes PostgreSQL look as soon as a wait begins.
 	quickDeadlocks = time.Millisecond
-	// slowDeadlocks leaves time for a cycle to close before an earlier waiter looks.
-	slowDeadlocks = 200 * time.Millisecond
+	// slowDeadlocks leaves time for a cycle to close before an earlier waiter looks. It doubles with each try.
+	slowDeadlocks = 25 * time.Millisecond
 	// victimTries is how often a schedule is run for the victim that it names.
 	victimTries = 8
 )
@@ -28,7 +29,7 @@ type Deadlock struct {
 // delay waits before a step for as long as earlier tries have shown it must, so
 // that the right worker finds a deadlock.
 func (r *Run) delay() {
-	timeout := r.runner.testbed.Settings.DeadlockTimeout
+	timeout := r.runner.deadlockTimeoutInForce()
 	switch {
 	case r.timing.afterLook[r.tick]:
 		margin := time.Millisecond << min(max(r.try-2, 0), 5)
@@ -66,18 +67,28 @@ func (r *Run) wrongVictim(stepper *workerState, before []waiter, d *Deadlock) bo
 	// and those that wait after it must look well after it does.
 	since := r.workers[r.victim-1].since
 	r.timing.afterLook[since], r.timing.beforeLook[since+1] = true, true
-	if r.try < victimTries/2 {
-		r.runner.slowDown(slowDeadlocks)
-	} else {
-		r.runner.slowDown(r.runner.trial.Server.DeadlockTimeout(0))
-	}
+	r.runner.slowDown(slowDeadlocks << r.try)
 	return true
 }
 
-// slowDown has the next run use at least this deadlock_timeout. A program's
-// connections cannot be given another, so that takes a new testbed.
+// deadlockTimeoutInForce is what the workers have.
+func (r *Runner) deadlockTimeoutInForce() time.Duration {
+	return cmp.Or(r.testbed.DeadlockTimeout, r.testbed.Settings.DeadlockTimeout)
+}
+
+// slowDown has the further tries of a schedule use at least this deadlock_timeout. A
+// program, or a role that may not set it, gets it only when it connects to a new testbed.
 func (r *Runner) slowDown(timeout time.Duration) {
-	if r.trial.Server.DeadlockTimeout(timeout) > r.testbed.Settings.DeadlockTimeout {
+	if timeout = r.trial.Server.DeadlockTimeout(timeout); timeout <= r.deadlockTimeoutInForce() {
+		return
+	}
+	settable := r.testbed.Settings.Role == ""
+	for number := 1; number <= r.trial.Workers; number++ {
+		settable = settable && r.testbed.Group.Describe(number).Seeded
+	}
+	if settable {
+		r.slowed = timeout
+	} else {
 		r.deadlockTimeout, r.stale = timeout, true
 	}
 }

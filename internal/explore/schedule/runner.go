@@ -41,8 +41,9 @@ type Runner struct {
 	settled map[string]bool
 	// wanted holds what the tries of one schedule could not pause, for lack of points.
 	wanted          []pauseRequest
-	deadlockTimeout time.Duration
-	stale           bool // the next run needs a new testbed
+	deadlockTimeout time.Duration // of a new testbed
+	slowed          time.Duration // what overrides that for one schedule, or 0
+	stale           bool          // the next run needs a new testbed
 }
 
 // Open prepares a database for the trial.
@@ -130,7 +131,7 @@ func (r *Runner) Close() {
 // therefore be ready to be called again.
 func (r *Runner) Play(ctx context.Context, seed uint64, drive func(*Run) error) (*Run, error) {
 	timing := &timing{afterLook: map[int]bool{}, beforeLook: map[int]bool{}, inCycle: map[int]Set{}}
-	r.wanted = nil
+	r.wanted, r.slowed = nil, 0
 	for try := 1; ; try++ {
 		if err := r.reset(ctx, seed); err != nil {
 			return nil, err
@@ -177,6 +178,7 @@ func (r *Runner) reset(ctx context.Context, seed uint64) error {
 			return err
 		}
 	}
+	r.testbed.DeadlockTimeout = r.slowed
 	// This comes first because it drops the workers' temporary tables and their locks.
 	err := r.testbed.Group.Reset(ctx, seed)
 	if err == nil && r.last != nil {
@@ -187,6 +189,7 @@ func (r *Runner) reset(ctx context.Context, seed uint64) error {
 	}
 	if errors.Is(err, snapshot.ErrSchemaChanged) || errors.Is(err, worker.ErrRestart) {
 		if err = r.Rebuild(ctx); err == nil {
+			r.testbed.DeadlockTimeout = r.slowed
 			err = r.testbed.Group.Reset(ctx, seed)
 		}
 	}

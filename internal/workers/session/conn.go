@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -193,13 +194,17 @@ func (r *reply) add(values [][]byte, shown bool) {
 // renew clears all session state, and seeds SQL's own random() so that a
 // schedule repeats. The answers are read by renewed, so that all slots can
 // do this at once.
-func (c *conn) renew(seed float64) error {
+func (c *conn) renew(seed float64, deadlockTimeout time.Duration) error {
 	clear(c.prepared)
 	out := c.pg.Frontend()
 	if c.used {
 		out.SendQuery(&pgproto3.Query{String: "DISCARD ALL"})
 	}
-	out.SendQuery(&pgproto3.Query{String: "SET seed = " + strconv.FormatFloat(seed, 'f', -1, 64)})
+	settings := "SET seed = " + strconv.FormatFloat(seed, 'f', -1, 64)
+	if deadlockTimeout > 0 {
+		settings += "; SET deadlock_timeout = " + strconv.FormatInt(deadlockTimeout.Milliseconds(), 10)
+	}
+	out.SendQuery(&pgproto3.Query{String: settings})
 	return out.Flush()
 }
 

@@ -188,7 +188,7 @@ func (g *Group) Reset(ctx context.Context, seed uint64) error {
 			return err
 		}
 		defer g.conns[slot].watch(ctx)()
-		if err := g.conns[slot].renew(source(seed, slot+1).Float64()); err != nil {
+		if err := g.conns[slot].renew(source(seed, slot+1).Float64(), g.options.Testbed.DeadlockTimeout); err != nil {
 			return err
 		}
 	}
