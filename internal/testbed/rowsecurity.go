@@ -4,6 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"racedemo/internal/syntax/race"
 )
 
 // boundRole is what workers act as when policies would not bind the server's own
@@ -35,14 +42,18 @@ BEGIN
 	END LOOP;
 END $do$`
 
-// handOverSQL makes boundRole the owner of what the setup made, as an ordinary
-// role would be, and keeps that role's other members out of the database.
-const handOverSQL = `DO $$
+// admitSQL lets boundRole create things, and keeps that role's other members out of the database.
+const admitSQL = `DO $$ BEGIN
+	EXECUTE format('REVOKE CONNECT ON DATABASE %1$I FROM PUBLIC; GRANT CREATE ON DATABASE %1$I TO ` + boundRole + `', current_database());
+	IF to_regnamespace('public') IS NOT NULL THEN GRANT ALL ON SCHEMA public TO ` + boundRole + `; END IF;
+END $$;`
+
+// handOverSQL makes boundRole the owner of what the setup made, as an ordinary role would be.
+const handOverSQL = admitSQL + `DO $$
 DECLARE
 	me oid := (SELECT oid FROM pg_roles WHERE rolname = current_user);
 	command text;
 BEGIN
-	EXECUTE format('REVOKE CONNECT ON DATABASE %1$I FROM PUBLIC; GRANT CREATE ON DATABASE %1$I TO ` + boundRole + `', current_database());
 	FOR command IN
 		SELECT format('ALTER %s %s OWNER TO ` + boundRole + `', replace(o.type, 'composite ', ''), o.identity)
 		FROM (
@@ -83,4 +94,42 @@ func (s *Testbed) secure(ctx context.Context, found survey) error {
 	}
 	s.Settings.Role = boundRole
 	return s.Exec(ctx, handOverSQL)
+}
+
+var (
+	forces    = regexp.MustCompile(`force\s+row\s+level`)
+	namesRole = regexp.MustCompile(`current_(user|role)`)
+)
+
+// loader gives the way to run the setup's statements. Where policies may compare
+// current_user with a name that the setup stores, that is as the workers' role.
+func (s *Testbed) loader(ctx context.Context) (func(context.Context, *race.Statement) error, error) {
+	has := func(pattern *regexp.Regexp) bool {
+		return slices.ContainsFunc(s.Strategy.Setup, func(statement *race.Statement) bool {
+			return pattern.MatchString(strings.ToLower(statement.SQL))
+		})
+	}
+	if !s.Server.Superuser() || !has(forces) || !has(namesRole) {
+		return s.load, nil
+	}
+	return s.loadAsWorker, s.Exec(ctx, admitSQL)
+}
+
+// loadAsWorker leaves to the superuser what only a superuser may do.
+func (s *Testbed) loadAsWorker(ctx context.Context, statement *race.Statement) error {
+	const notAllowed = "42501"
+	if s.Conn.TxStatus() != 'I' {
+		return s.load(ctx, statement)
+	}
+	if err := s.Exec(ctx, "SELECT set_config('role', '"+boundRole+"', false) WHERE current_user = session_user"); err != nil {
+		return err
+	}
+	err := s.load(ctx, statement)
+	if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != notAllowed {
+		return err
+	}
+	if err := s.Exec(ctx, "SELECT set_config('role', 'none', false) WHERE current_user = '"+boundRole+"'"); err != nil {
+		return err
+	}
+	return s.load(ctx, statement)
 }

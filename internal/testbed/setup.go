@@ -20,18 +20,25 @@ func (s *Testbed) setUp(ctx context.Context) error {
 	if err := s.Exec(ctx, "SET synchronous_commit = off"); err != nil {
 		return err
 	}
+	load, err := s.loader(ctx)
+	if err != nil {
+		return err
+	}
 	var began race.Pos
 	for _, statement := range s.Strategy.Setup {
 		if s.Conn.TxStatus() == 'I' {
 			began = statement.Pos
 		}
 		sent := time.Now()
-		if err := s.load(ctx, statement); err != nil {
+		if err := load(ctx, statement); err != nil {
 			return worker.During(blame(statement.Pos, err), words.InSetup(statement.Source(), sqltext.Compact(statement.SQL)), sent)
 		}
 	}
 	if s.Conn.TxStatus() != 'I' {
 		return began.Errorf("@setup ends with this transaction still open")
+	}
+	if err := s.Exec(ctx, "RESET ROLE"); err != nil {
+		return err
 	}
 	if err := s.endSetup(ctx, began); err != nil {
 		return err
