@@ -56,11 +56,14 @@ func (s session) diff(original session) (lines []string, source string) {
 			edited = cmp.Or(edited, original.lines[done].source)
 		}
 	}
+	kept := func(l line) bool { return l.String() == original.lines[l.origin-1].String() }
 	for i, l := range s.lines {
 		switch {
-		case l.origin <= done:
-			if kept := slices.IndexFunc(s.lines[i:], func(l line) bool { return l.origin > done }); kept >= 0 {
-				remove(s.lines[i+kept].origin - 1)
+		case l.origin <= done || !kept(l):
+			// What is removed here comes before what is added.
+			next := slices.IndexFunc(s.lines[i:], func(l line) bool { return l.origin > done && kept(l) })
+			if next >= 0 {
+				remove(s.lines[i+next].origin - 1)
 			} else {
 				remove(len(before))
 			}
@@ -68,13 +71,10 @@ func (s session) diff(original session) (lines []string, source string) {
 			if done < len(before) {
 				source = cmp.Or(source, original.lines[done].source)
 			}
-		case l.String() == original.lines[l.origin-1].String():
+		default:
 			remove(l.origin - 1)
 			add(" ", after[i])
 			done++
-		default:
-			remove(l.origin)
-			add("+", after[i])
 		}
 	}
 	remove(len(before))

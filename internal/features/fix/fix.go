@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"racedemo/db"
 	"racedemo/internal/engine"
@@ -23,6 +24,10 @@ import (
 type Job struct {
 	request engine.Request
 	check   *engine.Job
+	// mostFixes is how many are offered, each of another kind.
+	mostFixes int
+	// loadTime is for how long a fix's rate is measured.
+	loadTime time.Duration
 
 	mutex   sync.Mutex
 	schemas map[string]schema // by strategy
@@ -36,7 +41,7 @@ func New(request engine.Request) (*Job, error) {
 	if len(request.Isolations) > 1 {
 		return nil, errors.New("fix works at one isolation level\nname the one that your application uses")
 	}
-	j := &Job{request: request, schemas: map[string]schema{}}
+	j := &Job{request: request, mostFixes: 3, loadTime: 200 * time.Millisecond, schemas: map[string]schema{}}
 	for _, strategy := range request.File.Strategies {
 		j.names = append(j.names, strategy.Name)
 	}

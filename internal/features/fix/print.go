@@ -48,7 +48,7 @@ func (j *Job) Text(report result.Report, style render.Style) string {
 	if measured {
 		p.WriteString("\n")
 		p.say(0, view.Quiet, "", fmt.Sprintf("Rates are rough: %d workers repeat the session for %s, also once it has nothing left to do. "+
-			"For better ones, give the file a @bench size and use racedemo bench.", LoadWorkers, loadTime))
+			"For better ones, give the file a @bench size and use racedemo bench.", loadWorkers, j.loadTime))
 	}
 	return p.String()
 }

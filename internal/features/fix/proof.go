@@ -15,10 +15,8 @@ import (
 	"racedemo/internal/testbed/worker"
 )
 
-const (
-	// loadTime is for how long a fix's rate is measured.
-	loadTime = 200 * time.Millisecond
-)
+// loadWorkers is with how many workers a fix's rate is measured.
+const loadWorkers = 8
 
 // chooseSizes settles on two workers, three, and the number that broke. It gives
 // up if the original cannot run with three even when they take turns.
@@ -234,9 +232,9 @@ func (s *search) offer(ctx context.Context, c candidate, checked result.Result) 
 		Workers: slices.Sorted(slices.Values(s.sizes)), Checked: checked,
 	}
 	fix.Diff, fix.Source = c.code.diff(s.original)
-	if !s.racesProgram() { // whose rate would be that of starting processes
+	if !s.racesProgram() && s.loadTime > 0 { // a program's rate would be that of starting processes
 		request := s.requestOf(c, 0)
-		request.Mode, request.Workers, request.Duration, request.Timeout = result.Bench, []int{LoadWorkers}, loadTime, 2*time.Second
+		request.Mode, request.Workers, request.Duration, request.Timeout = result.Bench, []int{loadWorkers}, s.loadTime, 2*time.Second
 		// A file that is made for a few workers may not run with more, which is no fault of the fix.
 		if job, err := engine.New(request); err == nil {
 			if found, err := job.Load(ctx, s.server); err == nil && found.Speed != nil && found.Errors == 0 {
@@ -251,6 +249,3 @@ func (s *search) offer(ctx context.Context, c candidate, checked result.Result) 
 	s.repair.Fixes, s.written, s.names = append(s.repair.Fixes, fix), append(s.written, c.source), append(s.names, c.name)
 	return ctx.Err()
 }
-
-// LoadWorkers is with how many workers a fix's rate is measured.
-const LoadWorkers = 8

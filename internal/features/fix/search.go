@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// mostFixes is how many are offered, each of another kind.
-	mostFixes = 3
 	// mostFollowUps is how many changes are tried on top of others that failed.
 	mostFollowUps = 16
 	// mostSteps is how many changes one fix may add to its first.
@@ -76,10 +74,10 @@ func (s *search) run(ctx context.Context) (*result.Repair, error) {
 // tryInOrder goes on to larger changes only while it has too few fixes.
 func (s *search) tryInOrder(ctx context.Context, f failure) error {
 	for _, try := range []func() error{
-		func() error { return s.tryAll(ctx, f.propose(f.proposals()...), mostFixes) },
+		func() error { return s.tryAll(ctx, f.propose(f.proposals()...), s.mostFixes) },
 		func() error { return s.tryFollowUps(ctx) },
 		func() error { return s.tryAll(ctx, f.propose(f.retries()...), 1) },
-		func() error { return s.tryAll(ctx, f.propose(lastResorts...), 2) },
+		func() error { return s.tryAll(ctx, f.propose(lastResorts...), min(2, s.mostFixes)) },
 		func() error { return s.tryFollowUps(ctx) },
 		func() error { return s.tryPostponed(ctx) },
 	} {

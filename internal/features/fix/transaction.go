@@ -86,19 +86,21 @@ func (s session) whole(first, last int) (int, int) {
 
 // balance widens a range by the rest of each decision that it cuts.
 func (s session) balance(first, last int) (int, int) {
-	var open []int
+	var open [][]int // for each decision, the indexes of its commands
 	from, to := first, last
 	for i, l := range s.lines {
 		if l.is("if") {
-			open = append(open, i)
+			open = append(open, nil)
 		}
-		if !l.is("endif") {
+		if !l.is("if", "elif", "else", "endif") {
 			continue
 		}
-		start := open[len(open)-1]
-		open = open[:len(open)-1]
-		if opens, closes := s.branch(first); start <= last && i >= first && (start > opens || last >= closes || s.lines[first].is("elif", "else")) {
-			from, to = min(from, start), max(to, i)
+		commands := append(open[len(open)-1], i)
+		if open[len(open)-1] = commands; l.is("endif") {
+			open = open[:len(open)-1]
+			if slices.ContainsFunc(commands, func(at int) bool { return first <= at && at <= last }) {
+				from, to = min(from, commands[0]), max(to, i)
+			}
 		}
 	}
 	return from, to
