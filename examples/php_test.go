@@ -2,7 +2,11 @@
 
 package examples_test
 
-import "testing"
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
 
 func TestEloquent(t *testing.T) {
 	racedemo := build(t, "../cmd/racedemo")
@@ -20,5 +24,14 @@ func BenchmarkEloquent(b *testing.B) {
 				want(b, verdict, racedemo, "check", "--", "php", "eloquent/checkout.php", checkout)
 			}
 		})
+	}
+}
+
+func TestEloquentIsToldToLockItsRead(t *testing.T) {
+	out, err := exec.Command(build(t, "../cmd/racedemo"), "fix", "shop.sql", "--", "php", "eloquent/checkout.php", "naive").CombinedOutput()
+	for _, text := range []string{"Fix 1: Lock the read of products", "limit 1 FOR UPDATE", "lockForUpdate()", "running application"} {
+		if err != nil || !strings.Contains(string(out), text) {
+			t.Fatalf("want %q, got %v\n%s", text, err, out)
+		}
 	}
 }

@@ -83,13 +83,23 @@ func (c change) addsRetry(original code) bool {
 	return !slices.EqualFunc(c.code.sessions, original.sessions, func(a, b session) bool { return len(a.retry) == len(b.retry) })
 }
 
-func (c change) sentence() string { return strings.ToUpper(c.text[:1]) + c.text[1:] + "." }
+func (c change) addsTransaction() bool {
+	return c.code.has(func(l line) bool { return l.begins() && l.origin == 0 })
+}
+
+func (c change) sentence() string {
+	text := strings.ToUpper(c.text[:1]) + c.text[1:]
+	if c.addsTransaction() && !strings.Contains(text, "transaction") {
+		text += ", in one transaction"
+	}
+	return text + "."
+}
 
 // spelled adds the spelling of a transaction, if the change needs one that no other spelling has.
 func (c change) spelled() []result.Spelling {
 	var all []result.Spelling
 	encloses := slices.ContainsFunc(c.spellings, func(s result.Spelling) bool { return strings.Contains(s.Rails, "isolation:") })
-	if (c.kind == result.Transaction || c.code.has(func(l line) bool { return l.begins() && l.origin == 0 })) && !encloses {
+	if (c.kind == result.Transaction || c.addsTransaction()) && !encloses {
 		all = append(all, spellTransaction)
 	}
 	for _, spelling := range c.spellings {

@@ -119,7 +119,7 @@ func (s *search) try(ctx context.Context, c change) error {
 		case s.brief(c):
 			s.postponed = append(s.postponed, c)
 		default:
-			s.reject(c, "not proved: "+outcome(result.Result{}, unsure))
+			s.reject(c, notProved+outcome(result.Result{}, unsure))
 		}
 		return nil
 	}
@@ -131,7 +131,11 @@ func isMistake(err error) bool {
 	return ok
 }
 
-const notTried = "not tried: the proxy cannot make this change"
+// How the outcome of an attempt starts, if it has no verdict.
+const (
+	notTried  = "not tried: the proxy cannot make this change"
+	notProved = "not proved: "
+)
 
 func (s *search) reject(c change, outcome string) {
 	attempt := result.Attempt{Kind: c.kind, Text: c.sentence(), Outcome: outcome}

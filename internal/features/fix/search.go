@@ -188,6 +188,8 @@ func (s *search) explain() string {
 	case s.failsInTurn():
 		return "It breaks even when the workers run one after another, so this is no race. " +
 			"A fix must do what the original does then, and would break too. Mend the code's logic, or the rule."
+	case slices.ContainsFunc(s.repair.Tried, func(a result.Attempt) bool { return strings.HasPrefix(a.Outcome, notProved) }):
+		return "A change below did not break, but its search was not complete, so it is not known to be safe."
 	case s.strategy.Crash && effect:
 		return "A crash can come between an effect and the write that records it, and no transaction covers both. " +
 			"Record the intent first, give the other service an idempotency key, and have a later run finish what is left."

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"racedemo/internal/syntax/clause"
@@ -177,9 +178,11 @@ func (h *history) retried(b *backend, body []statement, next int) (whole []state
 
 var housekeeping = regexp.MustCompile(`(?i)^(create|alter|drop) (role|user|group|database|system|subscription|tablespace)\b|^set (session |local )?(role|session authorization)\b`)
 
-// matters is false for a driver's housekeeping, and for what acts on the whole server or may hold a password.
+// matters is false for a driver's housekeeping and catalog queries, and for what acts on the whole server or may hold a password.
 func (s statement) matters() bool {
-	return !s.class.In(sqltext.Deallocate, sqltext.Discard, sqltext.Show) && !housekeeping.MatchString(s.sql)
+	read := tables([]statement{s}, false)
+	catalog := s.class == sqltext.Query && len(read) > 0 && !slices.ContainsFunc(read, func(name string) bool { return !strings.HasPrefix(name, "pg_") })
+	return !catalog && !s.class.In(sqltext.Deallocate, sqltext.Discard, sqltext.Show) && !housekeeping.MatchString(s.sql)
 }
 
 // leadingReads returns the queries just before a transaction that read a table which it writes.
