@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"racedemo/internal/explore/footprint"
-	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/result/words"
+	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
 )
 

@@ -15,7 +15,7 @@ const (
 	// slowDeadlocks leaves time for a cycle to close before an earlier waiter looks. It doubles with each try.
 	slowDeadlocks = 25 * time.Millisecond
 	// victimTries is how often a schedule is run for the victim that it names.
-	victimTries = 8
+	victimTries = 6
 )
 
 // Deadlock is a cycle of waits that PostgreSQL broke.
@@ -55,19 +55,20 @@ func (r *Run) wrongVictim(stepper *workerState, before []waiter, d *Deadlock) bo
 	if r.timesOutFirst(d.Cycle) {
 		return true
 	}
-	if !d.Earlier.Has(r.victim) || r.try > victimTries {
+	if !d.Earlier.Has(r.victim) {
 		closed := d.Cycle[0] == stepper.number || d.Cycle[0] == closer
 		r.timing.afterLook[r.tick] = r.timing.afterLook[r.tick] || !closed
 		return !closed
 	}
-	if d.Cycle[0] == r.victim {
+	if d.Cycle[0] == r.victim || r.timing.wrongVictims == victimTries {
 		return false
 	}
 	// Those that waited before the victim must have looked when it starts to wait,
 	// and those that wait after it must look well after it does.
 	since := r.workers[r.victim-1].since
 	r.timing.afterLook[since], r.timing.beforeLook[since+1] = true, true
-	r.runner.slowDown(slowDeadlocks << r.try)
+	r.timing.wrongVictims++
+	r.runner.slowDown(slowDeadlocks << r.timing.wrongVictims)
 	return true
 }
 

@@ -53,6 +53,7 @@ type timing struct {
 	afterLook, beforeLook map[int]bool
 	hurried               Set         // the workers whose timeouts are shortened
 	inCycle               map[int]Set // by tick, the worker whose timeout ends a cycle of waits
+	wrongVictims          int         // how often a deadlock has spared the victim that its mark names
 	accidents             int         // how often a timeout has fired by itself
 }
 

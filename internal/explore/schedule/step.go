@@ -88,7 +88,10 @@ func (r *Run) take(m Mark) (Event, error) {
 	}
 	wrong := wrongWakeOrder(p, before)
 	for i := range event.Deadlocks {
-		wrong = r.wrongVictim(p, before, &event.Deadlocks[i]) || wrong
+		// A named victim's death may let the step close another cycle. The timing is then not free to change.
+		if i == 0 || r.victim == 0 {
+			wrong = r.wrongVictim(p, before, &event.Deadlocks[i]) || wrong
+		}
 	}
 	if wrong && r.byChance == nil && !r.accept() {
 		return event, ErrRerun
