@@ -61,10 +61,11 @@ func (a *Analyzer) Err() error { return a.server.err }
 
 // log is what the workers of one run have done. Its maps are by table.
 type log struct {
-	executions []*Execution
-	changes    map[int][]*change
-	count      int            // of changes
-	rows       map[int][]*row // every version that has been met
+	executions    []*Execution
+	changes       map[int][]*change
+	count         int            // of changes
+	rows          map[int][]*row // every version that has been met
+	serializables []*transaction // that are open
 	// untraced means that a statement may have changed the schema, or locked a table that planning needs.
 	untraced bool
 	schema   objects // what DDL has left for later statements

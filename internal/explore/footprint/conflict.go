@@ -20,7 +20,8 @@ func (a *Analyzer) conflicts(f, g Footprint, observed Order, ended bool) bool {
 	}
 	for _, p := range f.parts {
 		for _, q := range g.parts {
-			if p.phase&q.phase&runs != 0 && p.order.meets(q.order, observed) || a.depends(p, q) || a.depends(q, p) {
+			if p.phase&q.phase&runs != 0 && (p.order.meets(q.order, observed) || a.sharePredicate(p.Execution, q.Execution)) ||
+				a.depends(p, q) || a.depends(q, p) {
 				return true
 			}
 		}

@@ -19,6 +19,8 @@ type plan struct {
 	advisory []advisoryLock
 	// plain means that it only scans, sorts, locks and writes.
 	plain bool
+	// whole means that no part of it is skipped or cut short.
+	whole bool
 }
 
 // planScan is one scan of a table.
@@ -84,10 +86,11 @@ func (a *Analyzer) explain(q worker.Query) *plan {
 	if !ok || len(rows) != 1 || json.Unmarshal(rows[0][0], &explained) != nil || len(explained) != 1 || explained[0].Plan == nil {
 		return nil
 	}
-	p, nodes := &plan{plain: true}, explained[0].Plan.walk()
+	p, nodes := &plan{plain: true, whole: true}, explained[0].Plan.walk()
 	for _, n := range nodes {
-		p.plain = p.plain && n.OneTime == "" && n.Subplan == "" &&
-			slices.Contains([]string{"Seq Scan", "Result", "Sort", "Limit", "LockRows", "ModifyTable"}, n.Type)
+		simple := n.OneTime == "" && n.Subplan == ""
+		common := slices.Contains([]string{"Seq Scan", "Result", "Sort", "LockRows", "ModifyTable"}, n.Type)
+		p.plain, p.whole = p.plain && simple && (common || n.Type == "Limit"), p.whole && simple && (common || n.Type == "Aggregate")
 		for _, text := range append([]string{n.Filter, n.OneTime, n.Call}, n.Output...) {
 			p.addAdvisory(text)
 		}

@@ -33,6 +33,7 @@ type transaction struct {
 	single     bool // it is one autocommit statement
 	undone     bool // a part of it was rolled back or committed, with that part's locks
 	committed  bool
+	outlived   bool // it is SERIALIZABLE, and another such transaction has committed since it began
 }
 
 // Track starts following a worker of the current run.
@@ -76,14 +77,10 @@ func (t *Tracker) Send(s *Statement, step worker.Step) (*Execution, Footprint) {
 	}
 	// LOCK TABLE takes no snapshot, and after a COMMIT AND CHAIN the next statement takes a new one.
 	open.snapshot = !s.Releases && (open.snapshot || len(s.Read) > 0 && !s.everything && !s.Unknown)
-	switch {
-	case e.Level < sqltext.Serializable:
-		return e, f
-	case open.holds || s.Releases:
-		return e, f.Union(writing(predicates))
+	if e.Level == sqltext.Serializable {
+		f = f.Union(a.log.serializable(e))
 	}
-	// Only reads by transactions that have written nothing commute here.
-	return e, f.Union(reading(predicates))
+	return e, f
 }
 
 func (t *Tracker) noteSettings(s *Statement, step worker.Step) {
@@ -180,4 +177,8 @@ func (t *Tracker) Disconnect() Footprint { return t.Release().Union(t.advisory).
 func (t *Tracker) Undo() { t.open.undone = true }
 
 // End forgets the transaction.
-func (t *Tracker) End(committed bool) { t.open.committed, t.open = committed, &transaction{} }
+func (t *Tracker) End(committed bool) {
+	t.open.committed = committed
+	t.analyzer.log.end(t.open)
+	t.open = &transaction{}
+}
