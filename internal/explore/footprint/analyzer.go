@@ -1,6 +1,7 @@
 package footprint
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -73,18 +74,22 @@ type log struct {
 
 func (l *log) add(c *change) {
 	position := c.table.Position
-	for _, earlier := range slices.Backward(l.changes[position]) {
-		if sameRow(earlier.new, c.old) || sameRow(earlier.old, c.old) {
-			c.first = earlier.first
-			break
-		}
-	}
-	if c.first == nil {
-		c.first = c
+	if c.first = c; c.old != nil {
+		c.first = cmp.Or(l.firstChange(c.old), c)
 	}
 	l.count++
 	c.number = l.count
 	l.changes[position], l.rows[position] = append(l.changes[position], c), append(l.rows[position], c.versions()...)
+}
+
+// firstChange is the run's first change to the row of which r is a version, or nil.
+func (l *log) firstChange(r *row) *change {
+	for _, c := range slices.Backward(l.changes[r.table.Position]) {
+		if sameRow(c.new, r) || sameRow(c.old, r) {
+			return c.first
+		}
+	}
+	return nil
 }
 
 var readCommitted = regexp.MustCompile(`(?i)read (un)?committed`)

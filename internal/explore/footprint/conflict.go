@@ -56,7 +56,7 @@ func (a *Analyzer) MayWait(e *Execution, holder *Tracker) bool {
 // mayWait reports whether e asks for a row that holder has.
 func (a *Analyzer) mayWait(e, holder *Execution) bool {
 	for _, s := range e.scans {
-		if s.lock != 0 && a.meetsHold(s, holder.holds) {
+		if s.lock != 0 && (s.kind != ordinary || !slices.Contains(e.settled, s.table)) && a.meetsHold(s, holder.newHolds) {
 			return true
 		}
 		if s.kind == uniqueKey && slices.ContainsFunc(holder.changes, func(c *change) bool {
@@ -66,7 +66,7 @@ func (a *Analyzer) mayWait(e, holder *Execution) bool {
 		}
 	}
 	// The row behind a foreign key is known only by that key.
-	return slices.ContainsFunc(holder.scans, func(s scan) bool { return s.kind == parentKey && a.meetsHold(s, e.holds) })
+	return slices.ContainsFunc(holder.scans, func(s scan) bool { return s.kind == parentKey && a.meetsHold(s, e.newHolds) })
 }
 
 func (a *Analyzer) meetsHold(s scan, holds []hold) bool {

@@ -9,19 +9,6 @@ import (
 	"racedemo/internal/testbed/worker"
 )
 
-// lockMode is a row lock's mode, or 0 for none.
-type lockMode int
-
-const (
-	forKeyShare lockMode = iota + 1
-	forShare
-	forNoKeyUpdate
-	forUpdate
-)
-
-// blocks is PostgreSQL's table of conflicting row locks.
-func (m lockMode) blocks(other lockMode) bool { return m != 0 && other != 0 && m+other > forUpdate }
-
 // scan is a search for rows. What it finds depends on every row that its
 // condition picks, and that includes a row which is not there yet.
 type scan struct {
@@ -37,16 +24,8 @@ const (
 	ordinary  scanKind = iota
 	uniqueKey          // it also waits for rows that others have not yet committed
 	parentKey          // a foreign key's check, which keeps its lock and asks only whether the row is there
+	childKey           // the search for rows that point at a key which is going
 )
-
-// hold is a lock on some rows, or with none on any.
-type hold struct {
-	table *Relation
-	rows  []*row
-	lock  lockMode
-	// certain means that it has exactly these rows, and keeps them until its transaction ends.
-	certain bool
-}
 
 // Execution is one run of a statement. Until it has finished, it stands for
 // whatever the statement could do. The step that sent it keeps pointing at it,
@@ -66,6 +45,8 @@ type Execution struct {
 
 	scans    []scan
 	holds    []hold
+	newHolds []hold      // less those that its transaction had already
+	settled  []*Relation // the tables in which it neither took a new lock nor waited for one
 	changes  []*change
 	proposed []*row
 	advisory []advisoryLock
@@ -90,16 +71,6 @@ func (s *Statement) wholeScans(in scope) []scan {
 		}
 	}
 	return scans
-}
-
-// lockOn is the strongest lock that the statement's own scans take in a table, and whether on rows that it leaves unwritten.
-func (s *Statement) lockOn(table *Relation) (lock lockMode, bare bool) {
-	for _, t := range s.touches {
-		if t.table == table && t.scope == outer {
-			lock, bare = max(lock, t.lock), bare || t.bare
-		}
-	}
-	return lock, bare
 }
 
 func (a *Analyzer) plannedScans(s *Statement, p *plan) []scan {
@@ -142,15 +113,6 @@ func (a *Analyzer) begin(e *Execution, q worker.Query) {
 	a.describe(e, unknown, s.wholeScans(triggered))
 }
 
-// lock notes the rows that a locking scan is about to find. No trigger reports those.
-func (e *Execution) lock(a *Analyzer, s scan) {
-	h := hold{table: s.table, lock: s.lock}
-	if e.plan != nil {
-		h.rows, _ = a.committed(s.table, s.test)
-	}
-	e.locked = append(e.locked, h)
-}
-
 func (r *report) addUnknown(table *Relation) {
 	if table.stored() && !slices.ContainsFunc(r.changes, func(c *change) bool { return c.table == table && c.unknown() }) {
 		r.changes = append(r.changes, &change{table: table})
@@ -170,7 +132,9 @@ func (a *Analyzer) finish(e *Execution, answer *worker.Answer) {
 		a.log.add(c)
 	}
 	e.logged = a.log.count
-	a.addLaterVersions(e)
+	if !a.confirmLocks(e) {
+		a.addLaterVersions(e)
+	}
 	triggers, ok := a.triggerScans(found.changes)
 	if !ok {
 		triggers = s.wholeScans(triggered)
@@ -201,34 +165,11 @@ func (a *Analyzer) reported(e *Execution, answer *worker.Answer) report {
 	return found
 }
 
-// addLaterVersions adds the locked rows that were not committed when the statement
-// began: its own transaction's, and those that others wrote while it waited. A row
-// that stops matching during a wait is locked all the same.
-func (a *Analyzer) addLaterVersions(e *Execution) {
-	for _, s := range e.planned {
-		if _, bare := e.Statement.lockOn(s.table); s.lock == 0 || !bare && !e.waited {
-			continue
-		}
-		for _, c := range a.log.changes[s.table.Position] {
-			if c.by != e && (e.waited || c.by.transaction == e.transaction) && a.picksChange(s.condition, c) {
-				h := hold{table: s.table, lock: s.lock}
-				if !c.unknown() {
-					h.rows = c.versions()
-				}
-				e.locked = append(e.locked, h)
-			}
-		}
-	}
-}
-
 // describe fills in what the statement scans, holds and changes.
 func (a *Analyzer) describe(e *Execution, found report, triggers []scan) {
 	s := e.Statement
 	e.changes, e.proposed, e.order = found.changes, found.proposed, s.order
 	e.scans, e.holds = slices.Concat(e.planned, triggers, s.wholeScans(inner)), slices.Clone(e.locked)
-	if e.oneScan() && len(e.holds) == 1 && !s.Shares && !e.waited && e.holds[0].rows != nil && e.rowCount == int64(len(e.holds[0].rows)) {
-		e.holds[0].certain = s.class == sqltext.Query
-	}
 	for _, r := range found.proposed {
 		e.checkKeys(&change{table: r.table, new: r})
 	}
@@ -243,76 +184,12 @@ func (a *Analyzer) describe(e *Execution, found report, triggers []scan) {
 			e.order = e.order.with(c.table.root)
 		}
 	}
+	e.findNewHolds()
 	for _, scan := range e.scans {
 		e.tables.Set(uint(scan.table.Position))
 	}
 	for _, c := range e.changes {
 		e.tables.Set(uint(c.table.Position))
-	}
-}
-
-// lockFor is the strongest lock that the statement's writes may take on a row that exists.
-func (s *Statement) lockFor(table *Relation) (lock lockMode) {
-	for _, w := range s.writes {
-		if w.table == table {
-			lock = max(lock, w.lock)
-		}
-	}
-	return lock
-}
-
-func (e *Execution) holdOf(c *change) hold {
-	s := e.Statement
-	if c.unknown() {
-		return hold{table: c.table, lock: s.lockFor(c.table)}
-	}
-	h := hold{table: c.table, rows: []*row{c.old}, lock: forNoKeyUpdate, certain: !e.failed && !s.catches && !s.Releases}
-	// An update takes the stronger lock when it changes a key. One that locks its row
-	// beforehand, for a BEFORE trigger or ON CONFLICT, goes by the columns that it assigns.
-	if slices.ContainsFunc(c.table.Keys, func(k *Key) bool { return c.alters(k.hash.columns) }) || c.new == nil {
-		h.lock = forUpdate
-	} else if s.upserts || c.table.Rewrites != "" {
-		h.lock = max(h.lock, s.lockFor(c.table))
-	}
-	return h
-}
-
-// keyOf picks the rows whose test gives what key gives for a row, or all rows if that row is not known.
-func keyOf(test, key *expression, r *row) condition {
-	if r == nil {
-		return condition{}
-	}
-	return condition{test, key, r}
-}
-
-// checkKeys adds the searches for rows with which a new row would collide.
-func (e *Execution) checkKeys(c *change) {
-	for _, k := range c.table.Keys {
-		// An exclusion constraint also compares columns that its hash leaves out.
-		if c.unknown() || c.new != nil && (!k.Exact || c.alters(k.hash.columns)) {
-			e.scans = append(e.scans, scan{c.table, keyOf(k.hash, k.hash, c.new), forUpdate, uniqueKey})
-		}
-	}
-}
-
-func (a *Analyzer) checkForeignKeys(e *Execution, c *change) {
-	// PostgreSQL checks an unchanged key again if the transaction itself wrote the old row.
-	own := slices.ContainsFunc(a.log.changes[c.table.Position], func(earlier *change) bool {
-		return earlier != c && earlier.by.transaction == e.transaction && (earlier.unknown() || sameRow(earlier.new, c.old))
-	})
-	for _, fk := range c.table.ForeignKeys {
-		if c.unknown() || c.new != nil && (own || c.alters(fk.Columns)) {
-			for _, parent := range a.catalog.family(fk.parent) {
-				e.scans = append(e.scans, scan{parent, keyOf(fk.parentHash, fk.childHash, c.new), forKeyShare, parentKey})
-			}
-		}
-	}
-	for _, fk := range c.table.referrers {
-		if c.unknown() && e.Statement.lockFor(c.table) == forUpdate || c.old != nil && c.alters(fk.ParentColumns) {
-			for _, child := range a.catalog.family(fk.child) {
-				e.scans = append(e.scans, scan{child, keyOf(fk.childHash, fk.parentHash, c.old), forUpdate, ordinary})
-			}
-		}
 	}
 }
 

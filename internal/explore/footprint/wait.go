@@ -72,7 +72,7 @@ func (a *Analyzer) waitsForRow(e *Execution, h Holding, observed Order) bool {
 			}
 			for _, r := range held.rows {
 				if first == nil && a.picks(s.condition, r) {
-					if picks, sure := a.decide(s.condition, r); !picks || !sure || !held.certain || !slices.Contains(h.executions, other) {
+					if picks, sure := a.decide(s.condition, r); !picks || !sure || held.sure == 0 || !slices.Contains(h.executions, other) {
 						return false
 					}
 					first, last = r, r
