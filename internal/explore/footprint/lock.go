@@ -95,6 +95,9 @@ func (e *Execution) findNewHolds() {
 	if !e.finished || e.failed || e.waited || e.Statement.GivesUp() || e.Statement.catches || e.transaction.undone {
 		return
 	}
+	if e.oneScan() && len(e.holds) == 0 {
+		return // OnlyWaits may pass over a commit, and counts on a conflict with the lock before it
+	}
 	e.newHolds = slices.DeleteFunc(slices.Clone(e.holds), func(h hold) bool {
 		return h.rows != nil && !slices.ContainsFunc(h.rows, func(r *row) bool { return e.transaction.lockOn(r, e) < h.lock })
 	})
