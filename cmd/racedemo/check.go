@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"racedemo/internal/engine"
 	"racedemo/internal/result"
 )
 
@@ -22,6 +23,8 @@ simplest failing timeline) or inconclusive (some orders could not be run).`,
 		ValidArgsFunction: completeRace,
 	}
 	f := allFlags(command, result.Check, firstRace).withProgram().withPair()
-	command.RunE = func(_ *cobra.Command, args []string) error { return f.report(t, f.races(args), nil, nil) }
+	command.RunE = func(_ *cobra.Command, args []string) error {
+		return f.report(t, f.races(args), func(request *engine.Request) { request.Examples = true }, nil)
+	}
 	return command
 }

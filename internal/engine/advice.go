@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -38,7 +37,7 @@ func (j *Job) notes(server *db.Server, results []result.Result) []string {
 			continue
 		}
 		if j.Mode == result.Run && found.Deadlocks > 0 && server.DeadlockTimeout(load.DeadlockTimeout) == load.DeadlockTimeout {
-			note(fmt.Sprintf("deadlock_timeout is shortened to %s here. By default each deadlock stalls its workers for 1s.", load.DeadlockTimeout))
+			note(words.ShortDeadlockTimeout(load.DeadlockTimeout))
 		}
 	}
 	for _, strategy := range j.File.Strategies {
@@ -48,10 +47,10 @@ func (j *Job) notes(server *db.Server, results []result.Result) []string {
 		}
 	}
 	if j.Mode == result.Bench && server.Private() {
-		note("The private server does not fsync, which flatters these figures, most of all where a lock is held through a commit. Use --dsn for your own server's.")
+		note(words.NoFsync)
 	}
 	if j.Mode == result.Bench {
-		note("Verdicts come from the load and from a short search at the size that check uses.")
+		note(words.BenchVerdicts)
 	}
 	return notes
 }

@@ -11,6 +11,7 @@ import (
 	"racedemo/internal/explore/search"
 	"racedemo/internal/load"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
@@ -62,10 +63,10 @@ func (j *Job) quickSearch(ctx context.Context, trial testbed.Trial) (result.Resu
 	}
 	maps.Copy(trial.Params, j.File.Check.Params) // --set counts, except where it would undo the small size
 	trial.Workers, trial.NewGroup = min(j.checkWorkers(trial.Strategy), schedule.MaxWorkers), sessions(false)
-	ctx, cancel := context.WithTimeoutCause(ctx, quickSearch, worker.Unsure("the glance is over"))
+	ctx, cancel := context.WithTimeoutCause(ctx, quickSearch, worker.Unsure(words.TimeRanOut(quickSearch)))
 	defer cancel()
 	found, err := search.Search(ctx, trial, search.Options{Seed: DefaultSeed, Databases: databases()})
-	found.Reason = fmt.Sprintf("a search at the size that check uses (workers=%d), not by the load", trial.Workers)
+	found.Reason = words.FoundBySearch(trial.Workers)
 	j.quickSearches[key] = found
 	return found, err
 }

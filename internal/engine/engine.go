@@ -12,11 +12,13 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"racedemo/db"
+	"racedemo/internal/explore/explain"
 	"racedemo/internal/explore/schedule"
 	"racedemo/internal/explore/search"
 	"racedemo/internal/explore/serial"
 	"racedemo/internal/load"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/syntax/race"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
@@ -75,7 +77,7 @@ func (j *Job) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 		return ctx, func() {}
 	}
 	return context.WithTimeoutCause(ctx, j.Timeout+j.Duration,
-		worker.Unsure(fmt.Sprintf("time ran out after %s; --timeout allows more", j.Timeout)))
+		worker.Unsure(words.TimeRanOut(j.Timeout)))
 }
 
 func (j *Job) measure(ctx context.Context, trial testbed.Trial) (found result.Result, err error) {
@@ -98,7 +100,9 @@ func (j *Job) measure(ctx context.Context, trial testbed.Trial) (found result.Re
 func (j *Job) Label(trial testbed.Trial, found result.Result) result.Result {
 	found.Strategy, found.About, found.Expect = trial.Strategy.Name, trial.Strategy.About, trial.Strategy.Expect
 	found.Isolation, found.Workers = trial.Isolation, trial.Workers
-	found.Levels = levels(trial, found)
+	if found.Levels = levels(trial, found); found.Verdict != result.Safe {
+		found.Example = nil // the verdict was withdrawn after the search
+	}
 	found.Position = max(0, slices.IndexFunc(j.File.Strategies, func(s *race.Strategy) bool { return s.Name == found.Strategy }))
 	if timeline := cmp.Or(found.Timeline, found.Example); timeline != nil {
 		timeline.Command = j.replayCommand(trial, timeline)
@@ -116,6 +120,8 @@ func (j *Job) searchOptions(trial testbed.Trial) search.Options {
 		j.progress(trial, fmt.Sprintf("%d schedules run, at least %d to go", done, left))
 	}}
 	options.NeedsRows = j.NeedsRows && !j.racesProgram()
+	// More timelines than two would bury the verdicts.
+	options.Example = j.Examples && len(j.strategies) <= 2 && len(j.Isolations) == 1
 	if j.racesProgram() {
 		options.Simplify = programSimplify
 	}
@@ -140,9 +146,13 @@ func (j *Job) replay(ctx context.Context, trial testbed.Trial) (result.Result, e
 }
 
 func (j *Job) replayOn(ctx context.Context, runner *schedule.Runner, trial testbed.Trial) (found result.Result, err error) {
-	run, err := serial.For(trial).Replay(ctx, runner, j.Seed, j.Schedule)
+	comparison := serial.For(trial)
+	run, err := comparison.Replay(ctx, runner, j.Seed, j.Schedule)
 	if run != nil {
 		found = run.Result()
+	}
+	if err == nil {
+		found.Timeline = explain.New(ctx, runner, comparison, j.Seed).Timeline(run)
 	}
 	return found, err
 }

@@ -51,6 +51,8 @@ type Request struct {
 	Skip []int
 	// FirstSessionOnly has the commands replace only the first session. The others run beside them.
 	FirstSessionOnly bool
+	// Examples has a check of one or two strategies show why a safe one holds.
+	Examples bool
 	// Unsimplified has a search return the first failure that it meets, as it is.
 	Unsimplified bool
 	// NeedsRows makes a check of sessions inconclusive if no write or lock finds a row.

@@ -17,11 +17,12 @@ const (
 )
 
 // Example is a schedule of a safe strategy in which one worker gets in another's
-// way, or nil. It stops each of two workers after each statement that the other
-// has rows in common with, lets the other go as far as it can, and keeps the plainest.
-func (e *Explainer) Example(workers int) *result.Timeline {
+// way. It stops each of two workers after each statement that the other has rows
+// in common with, lets the other go as far as it can, and keeps the plainest. The
+// result has no timeline if the workers never meet, and is broken if any of these breaks.
+func (e *Explainer) Example(workers int) result.Result {
 	if workers < 2 {
-		return nil
+		return result.Result{}
 	}
 	var best *history
 	bestRank := -1
@@ -29,7 +30,10 @@ func (e *Explainer) Example(workers int) *result.Timeline {
 		serial := e.play(func(run *schedule.Run) error { return runAlone(run, pair[0]) })
 		for _, start := range serial.interruptions(pair[0]) {
 			h := e.play(func(run *schedule.Run) error { return interrupt(run, start, pair) })
-			if h == nil || len(h.violations) > 0 || h.Serial {
+			if h != nil && h.Verdict == result.Broken {
+				return h.Result
+			}
+			if h == nil || h.Serial {
 				continue
 			}
 			if rank := h.rank(); rank > bestRank {
@@ -44,10 +48,10 @@ func (e *Explainer) Example(workers int) *result.Timeline {
 		}
 	}
 	if best == nil {
-		return nil
+		return result.Result{}
 	}
 	best.markIncidental()
-	return best.Timeline
+	return best.Result
 }
 
 // interruptions lists the ways in which a worker that went first could start and then be stopped.

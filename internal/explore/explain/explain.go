@@ -4,21 +4,28 @@
 package explain
 
 import (
+	"context"
 	"slices"
 
 	"racedemo/internal/explore/schedule"
+	"racedemo/internal/explore/serial"
 	"racedemo/internal/result"
 )
 
-// Budget is enough schedules to explain nearly any run.
-const Budget = 24
-
 // Explainer explains the runs of one trial under one seed.
 type Explainer struct {
-	// Play starts a run from the beginning, and judges it as the search does.
-	Play func(drive func(*schedule.Run) error) (*schedule.Run, error)
 	// Budget is the most schedules to run.
 	Budget int
+
+	start func(drive func(*schedule.Run) error) (*schedule.Run, error)
+}
+
+// New runs its schedules on the runner, which ends that one's last run. The comparison may be nil.
+func New(ctx context.Context, runner *schedule.Runner, comparison *serial.Comparison, seed uint64) *Explainer {
+	const enough = 24
+	return &Explainer{Budget: enough, start: func(drive func(*schedule.Run) error) (*schedule.Run, error) {
+		return comparison.Play(ctx, runner, seed, drive)
+	}}
 }
 
 // Timeline is a finished run's, with its gap and its incidental steps marked.
@@ -34,7 +41,7 @@ func (e *Explainer) Again(failure *result.Timeline) *result.Timeline {
 		return failure
 	}
 	h := e.play(func(run *schedule.Run) error { return run.Follow(marks) })
-	if h == nil || len(h.violations) == 0 || h.Schedule != failure.Schedule {
+	if h == nil || len(h.Violations) == 0 || h.Schedule != failure.Schedule {
 		return failure
 	}
 	return e.explain(h)
@@ -52,7 +59,7 @@ func (e *Explainer) play(drive func(*schedule.Run) error) *history {
 	if e.Budget--; e.Budget < 0 {
 		return nil
 	}
-	run, err := e.Play(func(run *schedule.Run) error {
+	run, err := e.start(func(run *schedule.Run) error {
 		if err := drive(run); err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ type suspect struct {
 // gap finds the stale read that causes a failure.
 func (e *Explainer) gap(h *history) *result.Gap {
 	// A crash, a deadlock and a stuck worker are causes in themselves.
-	if len(h.violations) == 0 || h.Serial || h.crashed() || len(h.marks) != len(h.Steps) || slices.ContainsFunc(h.violations, func(v result.Violation) bool {
+	if len(h.Violations) == 0 || h.Serial || h.crashed() || len(h.marks) != len(h.Steps) || slices.ContainsFunc(h.Violations, func(v result.Violation) bool {
 		return v.Kind == result.Stuck || v.SQLState == worker.Deadlock
 	}) {
 		return nil
@@ -83,7 +83,7 @@ func (h *history) commits(last int) bool {
 // is on. The suspect is the gap if one fails and the other does not.
 func (h *history) prove(s suspect, replay func(schedule.Schedule) *history) *result.Gap {
 	fresh := replay(h.delay(s, s.snapshot))
-	if fresh == nil || len(fresh.violations) > 0 {
+	if fresh == nil || len(fresh.Violations) > 0 {
 		return nil
 	}
 	snapshot, read, commit := fresh.find(h, s.snapshot), fresh.find(h, s.read), fresh.find(h, s.commit)
@@ -104,7 +104,7 @@ func (h *history) prove(s suspect, replay func(schedule.Schedule) *history) *res
 		gap.Columns = changedColumns(seen, fresh.answer(read))
 		gap.Text = words.StaleRead(reader, writer, seen, gap.Columns, s.read > h.Steps[s.commit].EndedAt || len(seen.WaitedFor) > 0)
 	}
-	if stale := replay(h.delay(s, s.snapshot+1)); stale == nil || len(stale.violations) == 0 {
+	if stale := replay(h.delay(s, s.snapshot+1)); stale == nil || len(stale.Violations) == 0 {
 		return nil // it is a later step that has to come before the commit
 	}
 	return gap

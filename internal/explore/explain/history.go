@@ -13,10 +13,9 @@ const longest = 1000
 
 // history is a finished run. Its methods take and return indexes into Steps.
 type history struct {
-	*result.Timeline
-	marks      schedule.Schedule
-	violations []result.Violation
-	facts      []schedule.Facts
+	result.Result
+	marks schedule.Schedule
+	facts []schedule.Facts
 	// reads lists, for each step, the statements of other workers that change rows which it reads.
 	reads [][]int
 	// shared says whether each step has rows or locks in common with one of another worker.
@@ -28,7 +27,7 @@ func newHistory(run *schedule.Run) *history {
 	found := run.Result()
 	steps := len(found.Steps)
 	h := &history{
-		Timeline: found.Timeline, marks: run.Schedule(), violations: found.Violations,
+		Result: found, marks: run.Schedule(),
 		reads: make([][]int, steps), shared: make([]bool, steps),
 	}
 	for i, step := range h.Steps {

@@ -56,7 +56,7 @@ func (h *history) markIncidental() {
 
 // judged reports whether a step writes what a violation is about.
 func (h *history) judged(i int) bool {
-	return slices.ContainsFunc(h.violations, func(v result.Violation) bool {
+	return slices.ContainsFunc(h.Violations, func(v result.Violation) bool {
 		if v.Difference != nil {
 			return slices.ContainsFunc(h.facts[i].Written, func(table string) bool { return slices.Contains(v.Tables, table) })
 		}

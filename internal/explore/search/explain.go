@@ -3,6 +3,7 @@ package search
 import (
 	"racedemo/internal/explore/explain"
 	"racedemo/internal/explore/schedule"
+	"racedemo/internal/result"
 )
 
 // explain marks the gap in a failure, or finds the example for a safe strategy.
@@ -16,13 +17,13 @@ func (s *search) explain() {
 		if s.failure != nil {
 			seed = s.failure.job.plan.seed
 		}
-		e := explain.Explainer{Budget: min(2*s.options.Simplify, explain.Budget), Play: func(drive func(*schedule.Run) error) (*schedule.Run, error) {
-			return s.options.serial.Play(s.pool.ctx, runner, seed, drive)
-		}}
-		if s.failure != nil {
+		e := explain.New(s.pool.ctx, runner, s.options.serial, seed)
+		if e.Budget = min(e.Budget, 2*s.options.Simplify); s.failure != nil {
 			s.failure.result.Timeline = e.Again(s.failure.result.Timeline)
+		} else if found := e.Example(s.trial.Workers); found.Verdict == result.Broken {
+			s.failure = &outcome{result: found} // a violation counts, whoever meets it
 		} else {
-			s.example = e.Example(s.trial.Workers)
+			s.example = found.Timeline
 		}
 	})
 }

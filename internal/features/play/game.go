@@ -163,10 +163,7 @@ func (g *game) look(moves schedule.Schedule, over bool, failure error) (b board,
 	b.tables, err = committed(g.ctx, g.runner.Testbed().Database, g.sources)
 	if err == nil && over && b.result.Verdict == result.Broken {
 		// This uses the database for other schedules, but a game that is over can only be rewound.
-		e := explain.Explainer{Budget: explain.Budget, Play: func(drive func(*schedule.Run) error) (*schedule.Run, error) {
-			return g.runner.Play(g.ctx, g.seed, drive)
-		}}
-		b.result.Gap = e.Timeline(g.run).Gap
+		b.result.Gap = explain.New(g.ctx, g.runner, nil, g.seed).Timeline(g.run).Gap
 	}
 	return b, err
 }

@@ -19,6 +19,7 @@ import (
 	"racedemo/db"
 	"racedemo/internal/engine"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/program"
 	"racedemo/scenarios/exercises"
@@ -113,7 +114,7 @@ func (g *Grader) conclude(grade Grade, err error) (Grade, error) {
 // try stops at the first size at which the answer does not hold.
 func (g *Grader) try(ctx context.Context, grade *Grade, a answer) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, g.Timeout,
-		worker.Unsure(fmt.Sprintf("time ran out after %s; --timeout allows more", g.Timeout)))
+		worker.Unsure(words.TimeRanOut(g.Timeout)))
 	defer cancel()
 	retriesDeadlocks := !a.isProgram() && slices.Contains(a.strategy.Sessions[0].Retry, worker.Deadlock)
 	sizes := slices.DeleteFunc(slices.Clone(a.Exercise.Sizes), func(s exercises.Size) bool { return s.ForDeadlocks && retriesDeadlocks })
