@@ -115,7 +115,7 @@ func (a *admin) exec(ctx context.Context, sql string) ([][]string, error) {
 
 func (a *admin) databaseName(n int) string { return withChecksum(fmt.Sprintf("%s_%d", a.run, n)) }
 
-func (a *admin) create(ctx context.Context) (string, error) {
+func (a *admin) create(ctx context.Context, template string) (string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.closed {
@@ -124,7 +124,7 @@ func (a *admin) create(ctx context.Context) (string, error) {
 	a.count++
 	name := a.databaseName(a.count)
 	a.created[name] = true // first, since a statement that seems to fail may have worked
-	sql := "CREATE DATABASE " + name + " TEMPLATE template0 ENCODING 'UTF8'"
+	sql := "CREATE DATABASE " + name + " TEMPLATE " + template + " ENCODING 'UTF8'"
 	_, err := a.exec(ctx, sql)
 	if sqlstate(err) == "22023" { // the server's locale is not for UTF8
 		_, err = a.exec(ctx, sql+" LOCALE 'C'")

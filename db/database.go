@@ -18,6 +18,7 @@ type Database struct {
 	name    string
 	uses    int
 	idle    *idle
+	copied  bool
 	release sync.Once
 
 	// The server's mu guards these.
@@ -113,7 +114,7 @@ func (d *Database) PsqlCommand() string {
 // The caller has closed, recycled or abandoned its connections.
 func (d *Database) Release() {
 	d.release.Do(func() {
-		if d.dropWithRoles() {
+		if d.dropWithRoles() || d.dropIfCopied() {
 			return
 		}
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)

@@ -159,7 +159,7 @@ func (s *Server) scratch(ctx context.Context) (*Database, error) {
 		// A database that resists is tried again, and reported, by Close.
 		_ = s.admin.drop(ctx, old.name)
 	}
-	name, err := s.admin.create(ctx)
+	name, err := s.admin.create(ctx, "template0")
 	if err != nil {
 		return nil, err
 	}

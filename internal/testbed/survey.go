@@ -11,7 +11,7 @@ import (
 
 // survey is what the setup left that bears on how workers connect and how rules are run.
 type survey struct {
-	// Configured means that a new connection would differ from an older one.
+	// Configured means that a new connection would differ from an older one, or from one to a copy.
 	Configured bool
 	// RowSecurity means that a table's policies could hide rows from the rules.
 	RowSecurity bool
@@ -26,7 +26,8 @@ type survey struct {
 const surveyQuery = `SELECT json_build_object(
 	'Configured', EXISTS (SELECT FROM pg_db_role_setting WHERE setrole IN (0, me.oid)
 			AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database())))
-		OR EXISTS (SELECT FROM pg_event_trigger WHERE evtevent = 'login'),
+		OR EXISTS (SELECT FROM pg_event_trigger WHERE evtevent = 'login')
+		OR EXISTS (SELECT FROM pg_database WHERE datname = current_database() AND datacl IS NOT NULL),
 	'RowSecurity', EXISTS (SELECT FROM pg_class WHERE relrowsecurity AND (relforcerowsecurity OR relowner <> me.oid)),
 	'Forced', EXISTS (SELECT FROM pg_class WHERE relrowsecurity AND relforcerowsecurity),
 	'Bypasses', rolsuper OR rolbypassrls,

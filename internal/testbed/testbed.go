@@ -31,6 +31,8 @@ type Trial struct {
 	Serializable bool
 	// Prepare, if set, builds the schema before the strategy's setup runs.
 	Prepare func(context.Context, *Testbed) error
+	// Template, if set, spares all but its first testbed from running the setup.
+	Template *Template
 	// NewGroup provides the workers.
 	NewGroup func(context.Context, *Testbed) (worker.Group, error)
 }
@@ -54,6 +56,8 @@ type Testbed struct {
 	// SingleUse means that DISCARD ALL may not make a worker's connection like a new
 	// one, as when a session or function sets a custom setting.
 	SingleUse bool
+	// SetupTook includes Prepare.
+	SetupTook time.Duration
 	// DeadlockTimeout, if set, overrides that of Settings for sessions from their next Reset on.
 	DeadlockTimeout time.Duration
 
@@ -67,7 +71,7 @@ type Testbed struct {
 // Open builds a testbed. Workers' deadlocks are noticed after deadlockTimeout, if
 // the server allows that to be set.
 func Open(ctx context.Context, trial Trial, deadlockTimeout time.Duration) (*Testbed, error) {
-	database, err := trial.Server.Scratch(ctx)
+	database, err := trial.scratch(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -86,17 +90,16 @@ func (s *Testbed) open(ctx context.Context) (err error) {
 	if s.Conn, err = s.Database.Connect(ctx, db.Settings{}); err != nil {
 		return err
 	}
-	s.claimRoles()
-	if s.Prepare != nil {
-		if err := s.Prepare(ctx, s); err != nil {
-			return err
-		}
-	}
-	if err := s.setUp(ctx); err != nil {
+	began := time.Now()
+	if err := s.build(ctx); err != nil {
 		return err
 	}
+	s.SetupTook = time.Since(began)
 	found, err := s.takeSurvey(ctx)
 	if err != nil {
+		return err
+	}
+	if err := s.fillTemplate(ctx, found); err != nil {
 		return err
 	}
 	s.code = found.Code
@@ -121,6 +124,20 @@ func (s *Testbed) open(ctx context.Context) (err error) {
 	}
 	s.Database.CloseIdle(ctx)
 	return err
+}
+
+// build brings the database to its starting state.
+func (s *Testbed) build(ctx context.Context) error {
+	if s.Template.filled() {
+		return s.endSetup(ctx, race.Pos{})
+	}
+	s.claimRoles()
+	if s.Prepare != nil {
+		if err := s.Prepare(ctx, s); err != nil {
+			return err
+		}
+	}
+	return s.setUp(ctx)
 }
 
 // Connect opens a connection such as workers use.

@@ -1,6 +1,7 @@
 package testbed_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -84,6 +85,29 @@ func TestRulesSeeOnlyTheEffectsOfTheirOwnRun(t *testing.T) {
 		if show, _, err := s.Judge(t.Context(), run.effects); err != nil || show[0].Text != run.want {
 			t.Errorf("got %v, %v, want %s", show, err, run.want)
 		}
+	}
+}
+
+func TestATemplateSparesLaterTestbedsTheSetup(t *testing.T) {
+	trial := testbedtest.Trial(t, table+"-- @show\nSELECT n FROM t;\n-- @session a\nSELECT 1;", 1)
+	setups := 0
+	trial.Template, trial.Prepare = &testbed.Template{}, func(context.Context, *testbed.Testbed) error {
+		setups++
+		return nil
+	}
+	defer trial.Template.Close()
+	for range 3 {
+		s, err := testbed.Open(t.Context(), trial, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if show, _, err := s.Judge(t.Context(), nil); err != nil || show[0].Text != "1" || setups != 1 {
+			t.Errorf("got %v, %v after %d setups", show, err, setups)
+		}
+		if err := s.Exec(t.Context(), "DROP TABLE t"); err != nil {
+			t.Error(err)
+		}
+		s.Close()
 	}
 }
 

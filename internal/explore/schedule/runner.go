@@ -19,6 +19,9 @@ import (
 	"racedemo/internal/testbed/worker"
 )
 
+// copyCost is about what it takes to copy a database, connect to it and drop it.
+const copyCost = 200 * time.Millisecond
+
 // tries is how often a schedule is run before PostgreSQL's own choices are accepted.
 const tries = 30
 
@@ -48,6 +51,7 @@ type Runner struct {
 
 // Open prepares a database for the trial.
 func Open(ctx context.Context, trial testbed.Trial) (*Runner, error) {
+	trial.Template = nil // each runner has its own
 	r := &Runner{trial: trial, settled: map[string]bool{}, deadlockTimeout: quickDeadlocks}
 	if err := r.build(ctx); err != nil {
 		r.Close()
@@ -102,7 +106,10 @@ func (r *Runner) Describe(number int) worker.Profile {
 
 // Rebuild replaces the database with a new one, set up from the start.
 func (r *Runner) Rebuild(ctx context.Context) error {
-	r.Close()
+	if r.trial.Template == nil && r.testbed != nil && r.testbed.SetupTook > copyCost {
+		r.trial.Template = &testbed.Template{}
+	}
+	r.closeTestbed()
 	r.stale = false
 	return r.build(ctx)
 }
@@ -112,6 +119,11 @@ func (r *Runner) Testbed() *testbed.Testbed { return r.testbed }
 
 // Close ends the last run and gives the database back.
 func (r *Runner) Close() {
+	r.closeTestbed()
+	r.trial.Template.Close()
+}
+
+func (r *Runner) closeTestbed() {
 	if r.last != nil {
 		r.last.cancelWorkers()
 	}
