@@ -72,7 +72,7 @@ func (r *Run) mayWait(p *workerState) bool {
 // account adds a finished step to the event.
 func (r *Run) account(p *workerState, t turn, crashed bool, event *Event) {
 	failed := t.answer == nil || t.answer.SQLState != ""
-	ended := t.next == nil || !t.next.InTransaction
+	ended := !t.inTransaction
 	if !p.sent.Empty() {
 		p.tracker.Finish(p.execution, t.answer)
 	}
@@ -107,9 +107,7 @@ func (r *Run) account(p *workerState, t turn, crashed bool, event *Event) {
 		p.tracker.Undo()
 	}
 	event.Footprint = event.Footprint.Union(touched)
-	if p.attempt.add(p, t, touched, released) {
-		event.progress = event.progress.Union(touched)
-	}
+	p.attempt.add(p, t, touched, released, event)
 }
 
 // Answer is a statement that has succeeded.

@@ -4,6 +4,7 @@ package schedule
 
 import (
 	"fmt"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -18,7 +19,12 @@ const MaxWorkers = 8
 // Mark is one entry of a schedule: a worker, and how it takes its next step.
 type Mark struct {
 	Worker int
-	// Hold ("1h") leaves an autocommit statement's commit for the worker's next mark.
+	// Skip ("1:2" for 1) passes over so many of a program's pending statements, oldest first.
+	Skip int
+	// Exact means that its numbers are those of threads, which only the search uses.
+	Exact bool
+	// Hold ("1h") leaves an autocommit statement's commit for the worker's next mark,
+	// and likewise the rest of a string or pipeline of statements.
 	Hold bool
 	// Crash ("1x") kills the worker instead.
 	Crash bool
@@ -52,6 +58,9 @@ func (m Mark) String() string {
 	if m.Victim > 0 {
 		suffix += "v" + strconv.Itoa(m.Victim)
 	}
+	if m.Skip > 0 {
+		suffix = ":" + strconv.Itoa(m.Skip+1) + suffix
+	}
 	return strconv.Itoa(m.Worker) + suffix
 }
 
@@ -66,7 +75,7 @@ func (s Schedule) String() string {
 	return strings.Join(marks, ",")
 }
 
-var markSyntax = regexp.MustCompile(`^([1-9]\d{0,3})(?:(h)|(x)|e([1-9]\d{0,3})|([a-u][\d.]+)|\+([1-8]))?(w)?(?:v([1-8]))?$`)
+var markSyntax = regexp.MustCompile(`^([1-9]\d{0,3}(?::[1-9]\d?)?)(?:(h)|(x)|e([1-9]\d{0,3})|([a-u][\d.]+)|\+([1-8]))?(w)?(?:v([1-8]))?$`)
 
 // Parse reads a schedule such as "1,2,1h,2x".
 func Parse(text string) (Schedule, error) {
@@ -82,7 +91,10 @@ func Parse(text string) (Schedule, error) {
 			return nil, fmt.Errorf("step %d of the schedule, %q, is not a worker's number\n"+
 				"write numbers from 1, as in 1,2,1,2; 1h holds a commit and 1x crashes", i+1, field)
 		}
-		mark.Worker, _ = strconv.Atoi(parts[1]) // the syntax allows only digits
+		number, nth, _ := strings.Cut(parts[1], ":")
+		mark.Worker, _ = strconv.Atoi(number) // the syntax allows only digits
+		mark.Skip, _ = strconv.Atoi(nth)
+		mark.Skip = max(mark.Skip-1, 0)
 		mark.Effect, _ = strconv.Atoi(parts[4]) // or nothing, which is 0
 		mark.With, _ = strconv.Atoi(parts[6])
 		mark.Victim, _ = strconv.Atoi(parts[8])
@@ -92,8 +104,8 @@ func Parse(text string) (Schedule, error) {
 	return s, nil
 }
 
-// Set is a set of workers.
-type Set uint16
+// Set is a set of workers, or of threads.
+type Set uint64
 
 // Only is the set of one worker.
 func Only(worker int) Set { return 1 << worker }
@@ -103,10 +115,8 @@ func (s Set) Has(worker int) bool { return s&Only(worker) != 0 }
 
 // First is the lowest worker in the set, or 0.
 func (s Set) First() int {
-	for worker := 1; worker <= MaxWorkers; worker++ {
-		if s.Has(worker) {
-			return worker
-		}
+	if s == 0 {
+		return 0
 	}
-	return 0
+	return bits.TrailingZeros64(uint64(s))
 }

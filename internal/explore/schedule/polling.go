@@ -20,6 +20,9 @@ const (
 	// freeRetries is how often an attempt that changed things itself, or drew
 	// random numbers, goes on unparked.
 	freeRetries = 4
+	// vagueRetries is how often a worker tries again in vain for statements that merely may touch
+	// anything. A lock's holder can run a hundred of those, and the worker would give up on it.
+	vagueRetries = 2
 )
 
 // attempt follows a worker's attempts.
@@ -35,7 +38,12 @@ type attempt struct {
 	digest, previous uint64
 	looping          bool // the last attempt committed something new
 
-	passed map[place]bool
+	inVain               int  // how many attempts running have had the same answers
+	readsRows, pollsRows bool // this attempt, and the last, did more than try advisory locks
+
+	// Of the open transaction, for whoever polls for it.
+	unknown, advisory bool
+	passed            map[place]bool
 }
 
 type place struct {
@@ -44,9 +52,15 @@ type place struct {
 	shape uint64
 }
 
-// add records a finished step, and reports whether it is progress for others.
-func (a *attempt) add(p *workerState, t turn, touched footprint.Footprint, released bool) bool {
-	a.touched = a.touched.Union(touched)
+// add records a finished step, and what progress it is for others.
+func (a *attempt) add(p *workerState, t turn, touched footprint.Footprint, released bool, event *Event) {
+	s := p.statement
+	a.touched, a.readsRows = a.touched.Union(touched), a.readsRows || len(s.Read) > 0 || s.Unknown
+	a.unknown, a.advisory = a.unknown || s.Unknown, a.advisory || s.Advisory
+	vague := a.unknown && !a.advisory
+	if !t.inTransaction {
+		a.unknown, a.advisory = false, false
+	}
 	if answer := t.answer; answer != nil {
 		hash := fnv.New64a()
 		fmt.Fprint(hash, a.digest, p.step.SQL, answer.Tag, answer.SQLState, answer.Rows)
@@ -54,13 +68,16 @@ func (a *attempt) add(p *workerState, t turn, touched footprint.Footprint, relea
 	}
 	here := place{p.step.Kind, p.step.Line, p.statement.Shape}
 	if !released && !p.statement.Advisory || t.retries > 0 && !a.changed || a.passed[here] {
-		return false
+		return
 	}
 	if a.passed == nil {
 		a.passed = map[place]bool{}
 	}
-	a.passed[here] = true
-	return true
+	if a.passed[here] = true; vague {
+		event.vagueProgress = event.vagueProgress.Union(touched)
+	} else {
+		event.progress = event.progress.Union(touched)
+	}
 }
 
 // retried decides whether a worker that starts again is to be parked.
@@ -68,6 +85,9 @@ func (r *Run) retried(p *workerState) {
 	a := &p.attempt
 	differs := a.digest != a.previous
 	a.looping = a.changed && differs
+	if a.inVain++; differs {
+		a.inVain = 0
+	}
 	if !a.fresh && differs && (a.changed || a.random) && a.free < freeRetries {
 		a.free, a.fresh = a.free+1, true
 	}
@@ -75,16 +95,20 @@ func (r *Run) retried(p *workerState) {
 		a.touched = footprint.Footprint{}
 	}
 	a.fresh, a.changed, a.previous, a.digest = false, false, a.digest, 0
+	a.pollsRows, a.readsRows = a.readsRows, false
 }
 
 func (r *Run) wakePollers(stepper *workerState, event *Event) {
-	if event.progress.Empty() {
+	if event.progress.Empty() && event.vagueProgress.Empty() {
 		return
 	}
 	r.spinsFrom = nil
 	for _, p := range r.workers {
-		a := &p.attempt
-		if a.idle = 0; p == stepper || !r.Analyzer().Conflicts(a.touched, event.progress, footprint.Order{}) {
+		a, progress := &p.attempt, event.progress
+		if a.inVain < vagueRetries && (a.pollsRows || a.readsRows) {
+			progress = progress.Union(event.vagueProgress)
+		}
+		if a.idle = 0; p == stepper || !r.Analyzer().Conflicts(a.touched, progress, footprint.Order{}) {
 			continue
 		}
 		if a.fresh = !a.parked; a.parked {
@@ -94,9 +118,8 @@ func (r *Run) wakePollers(stepper *workerState, event *Event) {
 	}
 }
 
-// Choices returns the workers that are worth stepping now. When there are none
-// the run is over: all are done, or the rest are stuck.
-func (r *Run) Choices() (Set, error) {
+// ThreadChoices is Choices for threads.
+func (r *Run) ThreadChoices() (Set, error) {
 	for {
 		var choices Set
 		var idlest *workerState

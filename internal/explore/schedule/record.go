@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,11 +58,11 @@ func (r *Run) log(p *workerState, m Mark, resumes bool) {
 	m.Timeout, m.Victim = false, 0 // until they have come about
 	m.Hold = m.Hold && p.statement.Holds && !p.step.InTransaction
 	r.addStep(p, step)
-	p.mark, r.marks = len(r.marks), append(r.marks, m)
+	p.mark, r.marks = len(r.marks), append(r.marks, r.public(m))
 }
 
 func (r *Run) addStep(p *workerState, step result.Step) {
-	step.Worker, step.EndedAt = p.number, result.Unfinished
+	step.Worker, step.EndedAt = p.worker, result.Unfinished
 	p.entry, r.steps, r.traces = len(r.steps), append(r.steps, step), append(r.traces, trace{statement: p.statement, inTransaction: p.step.InTransaction})
 }
 
@@ -74,7 +75,7 @@ func (r *Run) logWait(p *workerState) (err error) {
 	}
 	for _, other := range r.workers {
 		if p.blockers.Has(other.number) {
-			waitedFor(step, other.number)
+			waitedFor(step, other.worker)
 		}
 	}
 	return nil
@@ -88,13 +89,15 @@ func waitedFor(step *result.Step, number int) {
 
 func (r *Run) logTurn(p *workerState, t turn, event *Event) {
 	for _, name := range t.effects {
-		r.effects[worker.Effect{Name: name, Worker: p.number}]++
+		r.effects[worker.Effect{Name: name, Worker: p.worker}]++
 	}
 	if t.violation != nil {
-		r.violations.Add(*t.violation, p.number)
+		r.violations.Add(*t.violation, p.worker)
 	}
-	if p.entry < 0 {
-		r.opening[p.number-1] = t.notes
+	if p.restarted {
+		return
+	} else if p.entry < 0 {
+		r.opening[p.worker-1] = t.notes
 		return
 	}
 	step, mark := &r.steps[p.entry], &r.marks[p.mark]
@@ -103,7 +106,7 @@ func (r *Run) logTurn(p *workerState, t turn, event *Event) {
 	}
 	step.Notes = append(step.Notes, t.notes...)
 	due := t.next != nil && t.next.Kind == result.Commit
-	step.Held, mark.Hold = due && !p.whole, due && !p.whole
+	step.Held, mark.Hold = due && !p.whole, due && !p.whole || t.next != nil && t.next.Continues
 	if t.answer != nil {
 		r.logAnswer(p, *t.answer, event)
 	}
@@ -126,9 +129,13 @@ func (r *Run) logAnswer(p *workerState, answer worker.Answer, event *Event) {
 		step.Tag = "COMMIT"
 	}
 	if answer.SQLState == worker.Deadlock {
-		if step.Cycle = r.cycle(answer.Detail); len(step.Cycle) > 1 {
+		cycle := r.cycle(answer.Detail)
+		for _, thread := range cycle {
+			step.Cycle = append(step.Cycle, r.workerOf(thread))
+		}
+		if len(cycle) > 1 {
 			waitedFor(step, step.Cycle[1])
-			event.Deadlocks = append(event.Deadlocks, Deadlock{Cycle: step.Cycle})
+			event.Deadlocks = append(event.Deadlocks, Deadlock{Cycle: cycle})
 			event.Footprint = event.Footprint.Union(footprint.Deadlock())
 		}
 	}
@@ -162,11 +169,14 @@ func (r *Run) judge() error {
 			text = words.Listens(p.name, p.step.Channel, p.step.InTransaction)
 		}
 		stuck = true
-		r.violations.Add(result.Violation{Kind: result.Stuck, Text: text}, p.number)
+		r.violations.Add(result.Violation{Kind: result.Stuck, Text: text}, p.worker)
 	}
 	if stuck {
 		r.dropSpins()
 		return nil // the rules are about what all workers leave behind
+	}
+	if bits.OnesCount64(uint64(r.ended)) < r.runner.trial.Workers {
+		return worker.Unsure("every request was waiting for a connection from the application's pool; give it more connections")
 	}
 	show, broken, err := r.runner.testbed.Judge(r.ctx, r.effects)
 	r.show, r.violations = show, append(r.violations, broken...)
@@ -204,7 +214,7 @@ func (r *Run) Result() result.Result {
 	if r.byChance != nil {
 		timeline.Schedule = r.byChance.String()
 	}
-	for _, p := range r.workers {
+	for _, p := range r.workers[:r.runner.trial.Workers] {
 		timeline.Names = append(timeline.Names, p.name)
 	}
 	found := result.Result{Verdict: result.Held, Show: r.show, Violations: r.violations, Timeline: timeline}

@@ -23,7 +23,8 @@ type Run struct {
 	try    int
 	timing *timing
 
-	workers []*workerState
+	workers []*workerState          // by thread
+	ended   Set                     // the workers
 	owners  map[uint32]*workerState // by backend
 	// preparers have sent PREPARE TRANSACTION. PostgreSQL gives 0 as the backend of such a transaction.
 	preparers Set
@@ -61,8 +62,8 @@ func newRun(ctx context.Context, runner *Runner, seed uint64, try int, timing *t
 	return &Run{
 		ctx: ctx, runner: runner, seed: seed, try: try, timing: timing,
 		owners: map[uint32]*workerState{}, written: map[uint32]bool{},
-		// A worker yields at most twice unheard: a last step, and its end when cancelled.
-		turns:  make(chan turn, 2*runner.trial.Workers),
+		// A thread yields at most three times unheard: its start, a last step, and its end when cancelled.
+		turns:  make(chan turn, 3*MaxThreads),
 		record: record{effects: worker.Effects{}, opening: make([][]result.Note, runner.trial.Workers)},
 	}
 }
@@ -73,20 +74,23 @@ func (r *Run) start() error {
 	r.cancel = cancel
 	group := r.runner.testbed.Group
 	r.runner.analyzer.Start(r.ctx)
-	for number := 1; number <= r.runner.trial.Workers; number++ {
-		profile := r.runner.Describe(number)
-		p := &workerState{
-			number: number, name: fmt.Sprint(profile.Name, " ", number), state: running, entry: -1, cursors: map[string]string{},
-			pacer:   &pacer{ctx: ctx, orders: make(chan order, 1), turns: r.turns, turn: turn{number: number}},
-			tracker: r.runner.analyzer.Track(number),
-			attempt: attempt{random: profile.Random},
-		}
-		r.workers = append(r.workers, p)
+	for range r.runner.trial.Workers {
+		r.addThread()
+	}
+	for _, p := range r.workers {
+		number := p.number
+		p.pacer, p.state = newPacer(ctx, number, r.turns), running
+		all := newThreads(p.pacer, r.runner.trial.Workers)
 		r.group.Go(func() {
-			violation, err := group.Work(ctx, worker.Role{Number: number, Slot: number - 1, Seed: r.seed}, p.pacer)
-			p.pacer.turn.violation, p.pacer.turn.err = violation, err
-			p.pacer.yield()
+			violation, err := group.Work(ctx, worker.Role{Number: number, Slot: number - 1, Seed: r.seed}, all)
+			all.last.turn.violation, all.last.turn.err, all.last.turn.ends = violation, err, true
+			all.last.yield()
 		})
+		if group.Describe(number).StartsAlone {
+			if err := r.settle(&Event{}, false); err != nil {
+				return err
+			}
+		}
 	}
 	return r.settle(&Event{}, false)
 }
@@ -167,6 +171,9 @@ type Position struct {
 
 // Position says where a worker stands.
 func (r *Run) Position(number int) Position {
+	if number > len(r.workers) { // a thread that has yet to be started
+		return Position{State: Done}
+	}
 	p := r.workers[number-1]
 	position := Position{State: p.state, Taken: p.taken, Parked: p.attempt.parked, Effects: p.effects, WaitsFor: p.blockers}
 	position.Last, position.Holding, position.Lasting = p.tracker.Last(), p.tracker.Holding(), p.lasting
@@ -187,19 +194,25 @@ type Event struct {
 	// Answers holds the statements that succeeded during it.
 	Answers []Answer
 
+	// Causes holds what else the newly announced steps of threads have waited for.
+	Causes []Cause
+	// Dropped holds the threads that could step until their worker was killed.
+	Dropped Set
+
 	// Deadlocks holds those that PostgreSQL broke during it.
 	Deadlocks []Deadlock
 	// TimedOut means that the timeout which its mark asked for has fired.
 	TimedOut bool
 
-	progress footprint.Footprint
-	accident bool // a timeout fired that no mark asked for
+	progress      footprint.Footprint
+	vagueProgress footprint.Footprint // that of statements which may touch anything
+	accident      bool                // a timeout fired that no mark asked for
 }
 
 // Follow takes the steps of a schedule.
 func (r *Run) Follow(s Schedule) error {
 	for i, mark := range s {
-		if mark.Worker <= len(r.workers) && r.workers[mark.Worker-1].state == Waiting {
+		if exact, err := r.exact(mark); err == nil && r.workers[exact.Worker-1].state == Waiting {
 			// If nobody else can move, its timeout fires.
 			if _, err := r.Choices(); err != nil {
 				return err
@@ -218,8 +231,12 @@ func (r *Run) Follow(s Schedule) error {
 
 // Fits says why a mark cannot be taken now, if it cannot.
 func (r *Run) Fits(m Mark) error {
+	m, err := r.exact(m)
+	if err != nil {
+		return err
+	}
 	if max(m.Worker, m.With, m.Victim) > len(r.workers) {
-		return fmt.Errorf("there are only %d workers; --workers sets how many", len(r.workers))
+		return fmt.Errorf("no such thread has been started")
 	}
 	switch p, crashes := r.workers[m.Worker-1], m.Crash || m.Effect > 0; {
 	case p.state == Done:
@@ -245,14 +262,14 @@ func (r *Run) Fits(m Mark) error {
 // Finish lets the remaining workers finish, lowest first, and judges the result.
 func (r *Run) Finish() error {
 	for {
-		choices, err := r.Choices()
+		choices, err := r.ThreadChoices()
 		if err != nil {
 			return err
 		}
 		if choices == 0 {
 			return r.judge()
 		}
-		if _, err := r.Take(Mark{Worker: choices.First()}); err != nil {
+		if _, err := r.Take(Mark{Worker: r.Plainest(choices, 0), Exact: true}); err != nil {
 			return err
 		}
 	}

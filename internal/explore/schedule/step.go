@@ -17,6 +17,10 @@ const maxSteps = 100_000
 
 // Take takes one mark that Fits, and returns when nothing is moving any more.
 func (r *Run) Take(m Mark) (Event, error) {
+	m, err := r.exact(m)
+	if err != nil {
+		return Event{}, err
+	}
 	if m.With != 0 {
 		return r.takeTogether(m)
 	}
@@ -33,17 +37,17 @@ func (r *Run) Take(m Mark) (Event, error) {
 		}
 	}
 	if slices.ContainsFunc(event.Deadlocks, func(d Deadlock) bool { return d.Cycle[0] == m.Victim }) {
-		r.marks[p.mark].Victim = m.Victim
+		r.marks[p.mark].Victim = r.workerOf(m.Victim)
 	}
 	return event, err
 }
 
 // takeCommits sends those that are due. A plain mark covers a statement's own
-// commit, however long the statement waits.
+// commit, and the rest of its string or pipeline, however long the statement waits.
 func (r *Run) takeCommits(event *Event) (err error) {
 	for err == nil {
 		i := slices.IndexFunc(r.workers, func(p *workerState) bool {
-			return p.whole && p.state == Ready && p.step.Kind == result.Commit
+			return p.whole && p.state == Ready && (p.step.Kind == result.Commit || p.step.Continues)
 		})
 		if i < 0 {
 			break
@@ -51,6 +55,7 @@ func (r *Run) takeCommits(event *Event) (err error) {
 		var commit Event
 		commit, err = r.take(Mark{Worker: i + 1, Effect: r.marks[r.workers[i].mark].Effect})
 		event.Footprint, event.Woke = event.Footprint.Union(commit.Footprint), event.Woke|commit.Woke
+		event.Causes = append(event.Causes, commit.Causes...)
 		event.Answers, event.Deadlocks = append(event.Answers, commit.Answers...), append(event.Deadlocks, commit.Deadlocks...)
 	}
 	return err
@@ -132,7 +137,8 @@ func (r *Run) send(p *workerState, m Mark) error {
 			return err
 		}
 	}
-	if p.attempt.parked {
+	idle := p.attempt.parked
+	if idle {
 		r.unpark(p)
 	}
 	r.log(p, m, resumes)
@@ -148,6 +154,7 @@ func (r *Run) send(p *workerState, m Mark) error {
 	r.owners[p.step.PID] = p
 	p.pacer.inSQL.Store(!m.Crash)
 	next := order{worker.Order{Hold: p.statement.Holds && !p.step.InTransaction && !throughCommit}, m.Crash}
+	next.Idle = idle
 	next.Reword, p.waitLimit = r.rewriter(p, m.Point), 0
 	if inForce := p.timeoutsInForce(); len(inForce) > 0 {
 		p.waitLimit = inForce[0].value
@@ -158,6 +165,13 @@ func (r *Run) send(p *workerState, m Mark) error {
 
 // absorb takes in what a worker did on its way to its next step, or to its end.
 func (r *Run) absorb(t turn, event *Event) error {
+	if r.ended.Has(WorkerOf(t.number, r.runner.trial.Workers)) {
+		return nil
+	}
+	if t.starts != nil {
+		r.startThread(t, event)
+		return nil
+	}
 	p := r.workers[t.number-1]
 	crashed := errors.Is(t.err, worker.ErrCrash)
 	if t.err != nil && !crashed {
@@ -171,13 +185,25 @@ func (r *Run) absorb(t turn, event *Event) error {
 		r.account(p, t, crashed, event)
 	}
 	r.logTurn(p, t, event)
-	p.effects, p.blockers, p.state = len(t.effects), 0, Done
+	p.effects, p.blockers, p.state, p.restarted = len(t.effects), 0, Done, false
+	if t.cause.Thread != 0 {
+		event.Causes = append(event.Causes, t.cause)
+	}
 	if t.next != nil {
+		if t.next.Kind != result.Commit && !t.next.Continues {
+			p.queued = r.tick
+		}
 		p.announce(*t.next, r.runner.catalog)
 	}
 	r.crashed = r.crashed || crashed
 	if t.retries > 0 {
 		r.retried(p)
+	}
+	if t.ends {
+		r.ended |= Only(p.worker)
+	}
+	if crashed {
+		return r.endThreads(p, event)
 	}
 	return nil
 }

@@ -78,7 +78,7 @@ func (r *Run) setTimeouts(p *workerState) func(sql string) string {
 	own := parseTimeouts(p.step.SQL)
 	p.timeouts = append(p.timeouts, own...)
 	// A program's connection would take a replacement into later schedules.
-	keeps := !r.runner.testbed.Group.Describe(p.number).Seeded
+	keeps := !r.runner.testbed.Group.Describe(p.worker).Seeded
 	if len(own) == 0 || keeps && slices.ContainsFunc(own, func(t *timeout) bool { return !t.local }) {
 		return nil
 	}

@@ -13,7 +13,7 @@ import (
 // end of its transaction. How they overlap is left to chance, so the schedule ends here.
 func (r *Run) takeTogether(m Mark) (Event, error) {
 	var event Event
-	r.byChance = append(slices.Clone(r.marks), m)
+	r.byChance = append(slices.Clone(r.marks), r.public(m))
 	pair := []*workerState{r.workers[m.Worker-1], r.workers[m.With-1]}
 	rand.Shuffle(len(pair), func(i, j int) { pair[i], pair[j] = pair[j], pair[i] })
 	for i, p := range pair {

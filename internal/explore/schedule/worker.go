@@ -26,9 +26,10 @@ const (
 	running              // seen only in the middle of a step
 )
 
-// workerState is one worker in one run, as the scheduler knows it.
+// workerState is one thread of a worker in one run, as the scheduler knows it.
 type workerState struct {
 	number  int
+	worker  int // the same, unless it is a program's further thread
 	name    string
 	pacer   *pacer
 	tracker *footprint.Tracker
@@ -51,6 +52,9 @@ type workerState struct {
 	timeouts   []*timeout        // in the order set
 	waitLimit  time.Duration     // the shortest of them during its latest step, or 0
 	cursors    map[string]string // the source of each cursor that it has declared
+
+	queued    int  // the tick at which its call was announced
+	restarted bool // it was idle, and has yet to announce a step
 
 	blockers Set
 	since    int // the tick at which it began to wait
@@ -82,6 +86,7 @@ func (p *workerState) endTransaction(committed bool) {
 // an order until the next turn, and the scheduler from then until the next order.
 type pacer struct {
 	ctx    context.Context
+	number int
 	orders chan order
 	turns  chan<- turn
 	turn   turn
@@ -89,6 +94,10 @@ type pacer struct {
 	effectsLeft atomic.Int32
 	// inSQL says whether the worker could be waiting for a lock.
 	inSQL atomic.Bool
+}
+
+func newPacer(ctx context.Context, number int, turns chan<- turn) *pacer {
+	return &pacer{ctx: ctx, number: number, orders: make(chan order, 1), turns: turns, turn: turn{number: number}}
 }
 
 type order struct {
@@ -105,9 +114,14 @@ type turn struct {
 	retries int
 	missed  string // the effect that it was killed before
 
-	next      *worker.Step // nil at the end
-	violation *result.Violation
-	err       error
+	starts *pacer // set when all that happens is that an idle thread is started
+	cause  Cause
+
+	next          *worker.Step // nil when the thread becomes idle, or the worker ends
+	inTransaction bool
+	ends          bool
+	violation     *result.Violation
+	err           error
 }
 
 func (p *pacer) yield() {
@@ -117,7 +131,7 @@ func (p *pacer) yield() {
 }
 
 func (p *pacer) Await(step worker.Step) (worker.Order, error) {
-	p.turn.next = &step
+	p.turn.next, p.turn.inTransaction = &step, step.InTransaction
 	p.yield()
 	select {
 	case <-p.ctx.Done():

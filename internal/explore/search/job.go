@@ -47,6 +47,7 @@ type outcome struct {
 	visits []visit // from the branch's node on
 	moves  []move  // from the start
 	races  []racePair
+	late   schedule.Set // the threads that have had to wait for a connection
 	// shared holds, when the job does not reduce, whether each move conflicts with any of another worker.
 	shared   []bool
 	observed footprint.Order
@@ -78,6 +79,7 @@ type walker struct {
 	waiting    bool // a worker has waited
 	disturbed  bool // a worker looked at the locks while racedemo held one
 	answers    []schedule.Answer
+	after      map[int][]int // by thread, for its next move
 	offers     []*offer
 	lastCrash  map[int]schedule.Position // where each worker was last offered one
 	divisibles map[*footprint.Execution]bool
@@ -89,7 +91,7 @@ func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options)
 	run, err := options.serial.Play(ctx, runner, j.plan.seed, func(run *schedule.Run) error {
 		w = &walker{
 			outcome: outcome{job: j}, run: run, workers: runner.Testbed().Workers, literal: options.literal,
-			lastCrash: map[int]schedule.Position{}, divisibles: map[*footprint.Execution]bool{},
+			after: map[int][]int{}, lastCrash: map[int]schedule.Position{}, divisibles: map[*footprint.Execution]bool{},
 		}
 		if err := run.Follow(options.After); err != nil {
 			return err
@@ -158,8 +160,8 @@ func (w *walker) walk() error {
 	}
 	asleep, worker := w.job.asleep, w.job.worker
 	for err == nil {
-		if awake := here.choices &^ workersOf(asleep); !awake.Has(worker) {
-			if worker = awake.First(); worker == 0 {
+		if awake := here.choices &^ workersOf(asleep); len(w.visits) > 0 || !awake.Has(worker) {
+			if worker = w.run.Plainest(awake, worker); worker == 0 {
 				return nil
 			}
 		}
@@ -185,14 +187,14 @@ func (w *walker) diverge() error {
 }
 
 func (w *walker) look() (state, error) {
-	choices, err := w.run.Choices()
-	s := state{choices: choices, signature: uint64(choices)}
-	for worker := 1; worker <= w.workers; worker++ {
+	choices, err := w.run.ThreadChoices()
+	s := state{choices: choices, signature: uint64(choices), workers: w.workers}
+	for worker := 1; worker <= w.run.Threads(); worker++ {
 		position := w.run.Position(worker)
 		if position.State != schedule.Done {
-			s.unfinished |= schedule.Only(worker)
+			s.unfinished |= schedule.Only(schedule.WorkerOf(worker, w.workers))
 		}
-		if position.Taken == 0 {
+		if position.Taken == 0 && worker <= w.workers {
 			s.unstarted |= schedule.Only(worker)
 		}
 		const prime = 1099511628211
@@ -202,7 +204,8 @@ func (w *walker) look() (state, error) {
 }
 
 func (w *walker) move(worker int) (move, state, error) {
-	m := move{worker: worker}
+	m := move{worker: worker, after: w.after[worker]}
+	delete(w.after, worker)
 	for {
 		before := w.run.Position(worker)
 		before.Local = before.Local && before.Statement.LocalUnder(w.job.observed)
@@ -211,6 +214,8 @@ func (w *walker) move(worker int) (move, state, error) {
 			return m, state{}, err
 		}
 		m.footprint, m.woke = m.footprint.Union(event.Footprint), m.woke|event.Woke
+		m.dropped |= event.Dropped
+		w.noteCauses(event.Causes)
 		after := w.run.Position(worker)
 		if m.step, m.holding = before.Step, before.Holding; after.Last != before.Last {
 			m.execution = after.Last
@@ -254,11 +259,26 @@ func (w *walker) take(mark schedule.Mark, before schedule.Position) (schedule.Ev
 	return event, nil
 }
 
+// noteCauses finds the moves that threads' next moves have waited for, besides the one being made.
+func (w *walker) noteCauses(causes []schedule.Cause) {
+	for _, cause := range causes {
+		if cause.Late {
+			w.late |= schedule.Only(cause.Thread)
+		}
+		for i, m := range w.moves {
+			if cause.After.Has(m.worker) {
+				w.after[cause.Thread] = append(w.after[cause.Thread], i)
+			}
+		}
+	}
+}
+
 func (w *walker) mark(worker int, position schedule.Position) schedule.Mark {
 	plan := w.job.plan
 	mark := plan.mark
+	mark.Exact = true
 	if mark.Worker != worker || position.Taken != plan.index || position.State != schedule.Ready || w.run.Fits(mark) != nil {
-		mark = schedule.Mark{Worker: worker}
+		mark = schedule.Mark{Worker: worker, Exact: true}
 	}
 	if v := plan.victim; v.worker != 0 && w.run.Position(v.worker).Taken == v.taken {
 		mark.Victim = v.worker

@@ -118,7 +118,7 @@ func (p *plans) random() bool {
 
 // add returns the new plan, or nil if there is one for that variant already.
 func (p *plans) add(o offer, cost int, ahead *frontier) *plan {
-	if o.mark.Worker != 0 && o.victim.worker == 0 {
+	if o.mark.Worker != 0 && o.mark.Worker <= len(p.profiles) && o.victim.worker == 0 { // a program's further threads have no twins
 		o.mark.Worker = p.profiles[o.mark.Worker-1].Twin
 	}
 	if p.known[o.variant] {

@@ -1,13 +1,15 @@
 package search
 
 import (
+	"slices"
+
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/schedule"
 )
 
 // clock is a vector clock: for each worker, one more than the index of its
 // latest move that happens before, or is, a given move.
-type clock [schedule.MaxWorkers + 1]int
+type clock [schedule.MaxThreads + 1]int
 
 func (c *clock) join(other clock) {
 	for worker := range c {
@@ -31,7 +33,7 @@ func findRaces(moves []move, analyzer *footprint.Analyzer, observed footprint.Or
 		var waits clock
 		for early := late - 1; early >= 0; early-- {
 			other := moves[early]
-			forced := other.worker == m.worker || other.woke.Has(m.worker)
+			forced := other.worker == m.worker || other.woke.Has(m.worker) || slices.Contains(m.after, early)
 			switch {
 			case clocks[late][other.worker] > early, !forced && !analyzer.Raced(other.footprint, m.footprint, observed):
 			case !forced && analyzer.OnlyWaits(m.execution, other.holding, observed):
@@ -78,6 +80,12 @@ func (o *outcome) reverse(path []*node, ahead *frontier, causes causes) {
 		if starters := r.starters & n.choices; starters != 0 && starters&(n.chosen|workersOf(n.asleep)) == 0 {
 			n.fork(o.job.plan, starters.First(), ahead, o.job.plan.cost+n.departures+1)
 			causes.add(o.moves[r.early].step, o.moves[r.late].step)
+		} else if starters == 0 && r.starters&o.late != 0 { // any move may free the connection that it was waiting for
+			n.forkAll(o.job.plan, n.choices, ahead)
 		}
+	}
+	// A crash keeps its worker's other statements from running, so they show up in no race.
+	for i, m := range o.moves {
+		path[i].forkAll(o.job.plan, m.dropped&path[i].choices, ahead)
 	}
 }

@@ -17,14 +17,14 @@ import (
 
 // reach is how far the other workers got while a statement was paused.
 type reach struct {
-	taken  [schedule.MaxWorkers + 1]int
-	states [schedule.MaxWorkers + 1]schedule.State
+	taken  [schedule.MaxThreads + 1]int
+	states [schedule.MaxThreads + 1]schedule.State
 }
 
 // noteReach is called as a paused statement is about to resume.
 func (w *walker) noteReach() {
 	w.reach = &reach{}
-	for worker := 1; worker <= w.workers; worker++ {
+	for worker := 1; worker <= w.run.Threads(); worker++ {
 		position := w.run.Position(worker)
 		w.reach.taken[worker], w.reach.states[worker] = position.Taken, position.State
 	}

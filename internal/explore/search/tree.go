@@ -15,6 +15,8 @@ type move struct {
 	worker    int
 	footprint footprint.Footprint
 	woke      schedule.Set
+	after     []int // earlier moves of other threads that it has waited for
+	dropped   schedule.Set
 
 	steps     int // how many it is made of
 	step      worker.Step
@@ -31,6 +33,7 @@ type state struct {
 	choices    schedule.Set
 	unfinished schedule.Set
 	unstarted  schedule.Set
+	workers    int
 	// signature tells whether a later run has really come back to this state.
 	signature uint64
 }
@@ -69,12 +72,12 @@ func (n *node) path() []*node {
 
 // fewestSwitches is a lower bound for any schedule that moves worker here.
 func (n *node) fewestSwitches(worker int) int {
-	others := bits.OnesCount16(uint16(n.unfinished &^ schedule.Only(worker)))
+	others := bits.OnesCount64(uint64(n.unfinished &^ schedule.Only(schedule.WorkerOf(worker, n.workers))))
 	return n.switchesWith(worker) + others
 }
 
 func (n *node) switchesWith(worker int) int {
-	if n.parent != nil && n.via.worker != worker {
+	if n.parent != nil && schedule.WorkerOf(n.via.worker, n.workers) != schedule.WorkerOf(worker, n.workers) {
 		return n.switches + 1
 	}
 	return n.switches
@@ -123,10 +126,16 @@ func (n *node) fork(p *plan, worker int, ahead *frontier, cost int) {
 	ahead.push(branch{p, n, worker}, cost)
 }
 
+func (n *node) forkAll(p *plan, workers schedule.Set, ahead *frontier) {
+	for ; workers != 0; workers &^= schedule.Only(workers.First()) {
+		n.fork(p, workers.First(), ahead, p.cost+n.departures+1)
+	}
+}
+
 // branchAt adds every other choice at the new nodes of a path that are wanted.
 func (o *outcome) branchAt(path []*node, wanted func(i int) bool, ahead *frontier, cost func(*node, int) int) {
 	for i := len(o.job.prefix); i < len(path); i++ {
-		for worker := 1; worker <= schedule.MaxWorkers && wanted(i); worker++ {
+		for worker := 1; worker <= schedule.MaxThreads && wanted(i); worker++ {
 			if path[i].choices.Has(worker) {
 				path[i].fork(o.job.plan, worker, ahead, cost(path[i], worker))
 			}

@@ -121,9 +121,9 @@ func (p *plans) overlap(o *outcome, at int, a, b move) *overlap {
 		if i >= at {
 			m.steps-- // only its local steps
 		}
-		marks = append(marks, slices.Repeat(schedule.Schedule{{Worker: m.worker, Hold: true}}, m.steps)...)
+		marks = append(marks, slices.Repeat(schedule.Schedule{{Worker: m.worker, Hold: true, Exact: true}}, m.steps)...)
 	}
-	return &overlap{o.job.plan.seed, append(marks, schedule.Mark{Worker: a.worker, With: b.worker})}
+	return &overlap{o.job.plan.seed, append(marks, schedule.Mark{Worker: a.worker, With: b.worker, Exact: true})}
 }
 
 // cover leaves to chance what the search could not step through. If nothing

@@ -34,7 +34,7 @@ func (w *walker) findVariants(worker int, before schedule.Position, event schedu
 		return nil
 	}
 	w.findCrash(worker, before)
-	for other := 1; other <= w.workers; other++ {
+	for other := 1; other <= w.run.Threads(); other++ {
 		if position := w.run.Position(other); other == worker && position.State != schedule.Waiting || event.Woke.Has(other) {
 			for effect := 1; effect <= position.Effects && position.Taken > 0; effect++ {
 				w.offer(schedule.Mark{Worker: other, Effect: effect}, position.Taken-1, always)

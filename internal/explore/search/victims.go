@@ -21,7 +21,7 @@ type member struct {
 }
 
 // death is a cycle, starting with its victim.
-type death [schedule.MaxWorkers]member
+type death [schedule.MaxThreads]member
 
 // deadlock is one that a run met.
 type deadlock struct {
@@ -40,8 +40,8 @@ func (w *walker) positions() []schedule.Position {
 	if !w.waiting {
 		return nil
 	}
-	all := make([]schedule.Position, w.workers+1)
-	for worker := 1; worker <= w.workers; worker++ {
+	all := make([]schedule.Position, w.run.Threads()+1)
+	for worker := 1; worker <= w.run.Threads(); worker++ {
 		all[worker] = w.run.Position(worker)
 	}
 	return all
@@ -53,7 +53,7 @@ func (p *plans) learnDeadlocks(o *outcome) {
 		for i, worker := range d.Cycle {
 			var key death
 			for j, other := range slices.Concat(d.Cycle[i:], d.Cycle[:i]) {
-				key[j] = member{p.profiles[other-1].Twin, d.before[other].Step.Line, d.before[other].Shape}
+				key[j] = member{p.profiles[schedule.WorkerOf(other, len(p.profiles))-1].Twin, d.before[other].Step.Line, d.before[other].Shape}
 			}
 			if i == 0 {
 				p.died[key] = true

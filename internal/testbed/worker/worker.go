@@ -47,6 +47,8 @@ type Profile struct {
 	Sources []string
 	// Decides names the variables whose values it acts on outside SQL, other than by testing for NULL.
 	Decides []string
+	// StartsAlone means that how far it gets depends on who has started before it, so workers start in order.
+	StartsAlone bool
 	// Effects is how many effects it may have.
 	Effects int
 }

@@ -40,10 +40,9 @@ type application struct {
 	current   atomic.Pointer[workerRun] // who has the turn
 	working   atomic.Int32
 
-	warm      atomic.Bool // its dry runs are over
-	watching  atomic.Bool // the scheduler must see every statement
-	abandoned atomic.Bool // a request was cut off, so its state is unknown
-	closed    chan struct{}
+	warm     atomic.Bool // its dry runs are over
+	watching atomic.Bool // the scheduler must see every statement
+	closed   chan struct{}
 }
 
 func newApplication(g *group) *application {
@@ -127,10 +126,12 @@ func (app *application) assign(r *request) *workerRun {
 		case <-time.After(time.Until(w.probesUntil)):
 		}
 	}
-	if w == nil && app.watching.Load() {
-		// What it changes would not be put back, so no later schedule could be trusted.
-		app.fail(worker.Unsure("the application sent SQL that belongs to no one request: " +
-			"it runs a background job, or a request uses two connections at once"))
+	switch {
+	case w != nil || !app.watching.Load() || app.abandoned.Load():
+	case app.working.Load() > 0:
+		app.surprised.Store(true)
+	default: // what it changes would not be put back, so no later schedule could be trusted
+		app.fail(worker.Unsure(app.lateSQL(nil)))
 	}
 	return w
 }
@@ -160,6 +161,7 @@ func (app *application) observe(answer worker.Answer) {
 	}
 }
 
+func (app *application) running() bool         { return app.process.running() }
 func (*application) mayGoOn(*workerRun) bool   { return true }
 func (*application) subject(*workerRun) string { return "the application" }
 

@@ -1,8 +1,10 @@
 package program
 
 import (
+	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"racedemo/internal/syntax/sqltext"
 	"racedemo/internal/testbed/worker"
@@ -19,15 +21,20 @@ type client struct {
 	opener string      // the statement that began its transaction, or took its first lock
 	held   atomic.Bool // it has ever held either
 
-	owner atomic.Pointer[workerRun] // who used it last
-	locks atomic.Int32              // the session's advisory locks, as far as its SQL shows
+	pool     atomic.Pointer[string]    // its settings, once it has sent a call that matters
+	occupied atomic.Bool               // such a call waits for its answer
+	owner    atomic.Pointer[workerRun] // who used it last
+	locks    atomic.Int32              // the session's advisory locks, as far as its SQL shows
 }
 
-// request is a call, or with no call, the end of a client that holds something.
+// request is a call, a wait for a notification, or with no call, the end of a client that holds something.
 type request struct {
 	*proxy.Call
-	client *client
-	done   chan struct{}
+	client  *client
+	done    chan struct{}
+	sentAt  time.Time
+	summary string // of its first statement that matters
+	notify  func() // delivers what a wait has found
 
 	// Of the statement at which the call stands; several only if they are prepared together.
 	statements []tokens
@@ -62,6 +69,10 @@ func (g *group) serveClient(conn *proxy.Conn, assign func(*request) *workerRun) 
 func (c *client) forward(r *request, assign func(*request) *workerRun) bool {
 	found, err := r.seek()
 	if found {
+		r.summary = c.group.known().summary(r.statements)
+		if c.pool.Load() == nil {
+			c.pool.Store(new(fmt.Sprint(c.Settings, c.setup)))
+		}
 		c.group.traffic.begin()
 		defer c.group.traffic.end()
 		if w := assign(r); w != nil && w.accepts() {

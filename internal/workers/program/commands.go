@@ -80,6 +80,7 @@ func (c commands) stalled(w *workerRun) string { return w.silence() }
 
 func (commands) resume(context.Context, *workerRun) error { return nil }
 func (commands) suspend(*workerRun)                       {}
+func (commands) running() bool                            { return false }
 func (commands) observe(worker.Answer)                    {}
 func (commands) Reset(context.Context, uint64) error      { return nil }
 func (commands) Close()                                   {}

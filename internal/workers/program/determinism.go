@@ -25,12 +25,17 @@ type past struct {
 	answers uint64
 }
 
-// after is where an answer leads.
-func (h *determinism) after(t past, answer worker.Answer) past {
+// after is where an answer leads. Those to concurrent statements lead to the same place in any order.
+func (h *determinism) after(t past, step worker.Step, answer worker.Answer, concurrent bool) past {
 	if t.worker == 0 || len(answer.Rows) == worker.MaxRows { // it may have seen more than is kept
 		return past{}
 	}
-	t.answers = maphash.String(h.seed, fmt.Sprint(t.answers, answer.Tag, answer.Error, answer.Rows))
+	heard := fmt.Sprint(answer.Tag, answer.Error, answer.Rows)
+	if concurrent {
+		t.answers += maphash.String(h.seed, step.SQL+heard)
+	} else {
+		t.answers = maphash.String(h.seed, fmt.Sprint(t.answers, heard))
+	}
 	return t
 }
 
@@ -48,8 +53,19 @@ func (h *determinism) first(t past, action string) string {
 	return action
 }
 
+func (h *determinism) forget() {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	clear(h.next)
+}
+
 // did checks that the worker does what it did before.
 func (w *workerRun) did(action string) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.concurrent {
+		return // the scheduler chooses which comes next
+	}
 	if before := w.group.determinism.first(w.past, action); before != action {
 		w.group.missed(fmt.Sprintf("%s sends different statements under the same schedule: after the same answers it once went on to %s, and once to %s",
 			w.group.host.subject(w), before, action))

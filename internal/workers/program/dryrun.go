@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"racedemo/db/snapshot"
@@ -41,15 +42,18 @@ func (g *group) eachDryRun(run func(number int) error) error {
 }
 
 func (g *group) newDryRun(number int) *workerRun {
-	pacer := &dryRunPacer{}
-	w := g.newWorker(number, pacer)
-	pacer.worker, w.dryRun, w.patience = w, true, g.Patience
+	w := g.newWorker(number, &dryRunPacer{})
+	w.dryRun, w.patience = true, g.Patience
 	return w
 }
 
 func (g *group) timeDryRun(ctx context.Context, w *workerRun) (*result.Violation, error) {
 	began := time.Now()
 	violation, err := g.host.run(ctx, w)
+	if errors.Is(err, errWaitsAlone) {
+		w.process.err, w.process.status = nil, 0
+		return nil, nil
+	}
 	if err == nil {
 		g.longest = max(g.longest, w.process.endedAt.Sub(began))
 	}
@@ -102,23 +106,28 @@ func (g *group) restore(ctx context.Context, saved *snapshot.Snapshot) error {
 	return err
 }
 
-type dryRunPacer struct {
-	worker *workerRun
-	steps  int
-}
+// dryRunPacer lets every step go at once.
+type dryRunPacer struct{ listens bool }
 
-// Await is slow when the program has several connections, to see whether it
-// sends on another before it has an answer on this one.
-func (p *dryRunPacer) Await(worker.Step) (worker.Order, error) {
-	const watched = 20
-	if p.steps++; p.steps <= watched && p.worker.group.Stepped && p.worker.proxy.Clients() > 1 {
-		time.Sleep(25 * time.Millisecond)
-	}
+func (p *dryRunPacer) Await(step worker.Step) (worker.Order, error) {
+	p.listens = step.Channel != ""
 	return worker.Order{}, nil
 }
 
-func (*dryRunPacer) Report(worker.Answer)         {}
-func (*dryRunPacer) Note(result.NoteKind, string) {}
-func (*dryRunPacer) Effect(string) error          { return nil }
-func (*dryRunPacer) Sleep(time.Duration) error    { return nil }
-func (*dryRunPacer) Retry(string) error           { return nil }
+func (p *dryRunPacer) Retry(string) error {
+	if p.listens {
+		return errWaitsAlone
+	}
+	return nil
+}
+
+func (*dryRunPacer) Report(worker.Answer)            {}
+func (*dryRunPacer) Note(result.NoteKind, string)    {}
+func (*dryRunPacer) Effect(string) error             { return nil }
+func (*dryRunPacer) Sleep(time.Duration) error       { return nil }
+func (*dryRunPacer) MaxThreads() int                 { return math.MaxInt }
+func (*dryRunPacer) Start(int) worker.Pacer          { return &dryRunPacer{} }
+func (*dryRunPacer) StartLate(int, int) worker.Pacer { return &dryRunPacer{} }
+func (*dryRunPacer) Follows(int, ...int)             {}
+func (*dryRunPacer) Stop(int, bool)                  {}
+func (*dryRunPacer) End(int)                         {}

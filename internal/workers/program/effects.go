@@ -71,10 +71,11 @@ func (e *effects) take(last bool) []string {
 }
 
 // reportEffects tells the pacer what the worker has done outside the database since its last step.
-func (w *workerRun) reportEffects(last bool) error {
+func (t *thread) reportEffects(last bool) error {
+	w := t.worker
 	for _, name := range w.process.effects.take(last) {
 		w.effects++
-		if err := w.pacer.Effect(hide(name, w.group.password)); err != nil {
+		if err := t.pacer.Effect(hide(name, w.group.password)); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,6 +34,8 @@ type host interface {
 	suspend(*workerRun)
 	// mayGoOn reports whether more SQL can come although the worker's process has exited.
 	mayGoOn(*workerRun) bool
+	// running reports whether a process that serves the workers is at work.
+	running() bool
 	// observe hears the answer to a call that no worker took.
 	observe(worker.Answer)
 
@@ -54,14 +57,22 @@ type group struct {
 	// variables is added to the environment of each worker.
 	variables environment
 
-	barrier  atomic.Pointer[barrier] // set when the workers run freely
-	reopened atomic.Bool             // a client was sent the statement that began its hold a second time
-	started  atomic.Int32            // the workers of this run that have sent SQL
+	pool pool
+	// surprised means that a call has come when nobody was waiting for it. startOver gives the error for that.
+	surprised    atomic.Bool
+	startOver    func() error
+	doubtAtStart string
+
+	abandoned atomic.Bool             // a worker was cut off, so an application is in no known state
+	barrier   atomic.Pointer[barrier] // set when the workers run freely
+	reopened  atomic.Bool             // a client was sent the statement that began its hold a second time
+	started   atomic.Int32            // the workers of this run that have sent SQL
 }
 
 // NewGroup provides a testbed's workers, once each has been seen to work alone.
 func (p *Program) NewGroup(ctx context.Context, s *testbed.Testbed) (worker.Group, error) {
 	g := &group{Program: p, testbed: s}
+	g.pool.group, g.pool.first, g.startOver = g, map[shortage]string{}, sync.OnceValue(g.learnFromSurprise)
 	if g.host = (commands{g}); p.Serve != "" {
 		g.host = newApplication(g)
 	}
@@ -73,6 +84,9 @@ func (p *Program) NewGroup(ctx context.Context, s *testbed.Testbed) (worker.Grou
 		g.host.Close()
 		return nil, err
 	}
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.doubtAtStart = g.doubt
 	return g.host, nil
 }
 
@@ -96,15 +110,17 @@ func (g *group) Slots() int { return min(g.testbed.Workers, MaxSlots) }
 // Describe says what the dry runs showed. Each worker is told its number, so none has a twin.
 func (g *group) Describe(number int) worker.Profile {
 	profile := g.profiles[g.turn(number)]
-	profile.Name, profile.Twin = g.name(number), number
+	profile.Name, profile.Twin, profile.StartsAlone = g.name(number), number, g.Serve != ""
 	return profile
 }
 
 func (g *group) newWorker(number int, pacer worker.Pacer) *workerRun {
-	return &workerRun{
-		group: g, number: number, pacer: pacer, inbox: make(chan *request), gone: make(chan struct{}),
-		told: map[string]bool{}, history: history{sent: map[string]bool{}},
+	w := &workerRun{group: g, number: number, pacer: pacer, inbox: make(chan *request), gone: make(chan struct{})}
+	if g.Stepped {
+		w.threads = pacer.(worker.Threads)
 	}
+	w.collecting.Store(true)
+	return w
 }
 
 // work runs a worker of a schedule or of a free run.
@@ -137,7 +153,6 @@ func (g *group) execute(ctx context.Context, w *workerRun) (err error) {
 	}
 	defer w.process.kill()
 	if err = w.act(ctx); err == nil {
-		w.did("its end")
 		w.leftChild = w.process.leftChild()
 	}
 	return cmp.Or(g.failed(), err)

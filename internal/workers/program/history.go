@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"racedemo/internal/result"
@@ -21,16 +22,17 @@ const (
 	longestPoll = 12
 )
 
-var pollingNote = fmt.Sprintf("The program polls. After %d attempts with the same answers it was held until another worker "+
-	"had moved, so what it does when it gives up later than that may not have been tried.", polls)
+var pollingNote = fmt.Sprintf("The program polls: it made %d attempts with the same answers. It was held between attempts until another "+
+	"worker had moved, so what it does when it gives up may not have been tried.", polls)
 
 // history tells from a worker's steps when it is starting over.
 type history struct {
-	recent []exchange // since the last change that it committed
-	wrote  bool       // in its open transaction
-	lost   string     // the SQLSTATE with which its transaction lost to another
-	sent   map[string]bool
-	times  []time.Time // one for each moment that it has named
+	recent    []exchange // since the last change that it committed
+	wrote     bool       // in its open transaction
+	fruitless bool       // its latest statement failed, was refused, or got the same answer as before
+	lost      string     // the SQLSTATE with which its transaction lost to another
+	sent      map[string]bool
+	times     []time.Time // one for each moment that it has named
 }
 
 type exchange struct{ sql, answer string }
@@ -43,7 +45,9 @@ func (h *history) add(step worker.Step, answer worker.Answer) {
 		return
 	}
 	h.wrote = changes(answer) || h.wrote && answer.Tag != "ROLLBACK"
-	h.recent = append(h.recent, exchange{h.steady(step.SQL), h.steady(fmt.Sprint(answer.Tag, answer.SQLState, answer.Rows))})
+	latest := exchange{h.steady(step.SQL), h.steady(fmt.Sprint(answer.Tag, answer.SQLState, answer.Rows))}
+	h.fruitless = answer.SQLState != "" || refused(answer) || slices.Contains(h.recent, latest)
+	h.recent = append(h.recent, latest)
 	h.recent = h.recent[max(0, len(h.recent)-polls*longestPoll):]
 }
 
@@ -76,29 +80,62 @@ func changes(answer worker.Answer) bool {
 	return answer.RowCount > 0 && hasPrefix(answer.Tag, "INSERT", "UPDATE", "DELETE", "MERGE")
 }
 
-// startsOver reports whether a step begins another attempt, and the error behind that, if any.
-func (h *history) startsOver(step worker.Step) (again bool, sqlState string) {
+// startsOver reports whether a step begins another attempt, and the error behind that, if any. If it
+// is polling, loop stands for the attempt. A loop that is known needs no repeats to be seen.
+func (h *history) startsOver(step worker.Step, known func(loop string) bool) (again bool, sqlState, loop string) {
 	if !step.InTransaction {
 		if h.wrote { // a loop that changes rows is getting somewhere
 			h.recent, h.wrote = nil, false
 		}
 		if sqlState, h.lost = h.lost, ""; sqlState != "" && h.sent[step.Source] {
-			return true, sqlState
+			return true, sqlState, ""
 		}
 		if len(h.sent) < maxSources {
 			h.sent[step.Source] = true
 		}
 	}
 	sql := h.steady(step.SQL)
-	for length := 1; polls*length <= len(h.recent); length++ {
-		last := h.recent[len(h.recent)-polls*length:]
-		if last[0].sql == sql && slices.Equal(last[length:], last[:len(last)-length]) && !h.writes(last[:length], step) {
-			// Forget one attempt, so that the next is seen to start here and not at each of its steps.
-			h.recent = slices.Clone(last[length:])
-			return true, ""
+	for length := 1; length <= min(len(h.recent), longestPoll); length++ {
+		attempt := h.recent[len(h.recent)-length:]
+		if attempt[0].sql != sql || h.writes(attempt, step) {
+			continue
 		}
+		loop = generated.ReplaceAllString(fmt.Sprint(attempt), "?")
+		last := h.recent[max(0, len(h.recent)-polls*length):]
+		if known(loop) {
+			last = attempt
+		} else if len(last) < polls*length || !slices.Equal(last[length:], last[:len(last)-length]) {
+			continue
+		}
+		// Forget one attempt, so that the next is seen to start here and not at each of its steps.
+		h.recent = slices.Clone(last[length:])
+		return true, "", loop
 	}
-	return false, ""
+	return false, "", ""
+}
+
+// loops holds the polling loops that a program has been seen in.
+type loops struct {
+	mutex sync.Mutex
+	known []string
+}
+
+func (l *loops) has(loop string) bool {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Contains(l.known, loop)
+}
+
+// add reports whether a loop is new. Only a few are kept, since each costs a new search.
+func (l *loops) add(loop string) bool {
+	const kept = 4
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if len(l.known) == kept || slices.Contains(l.known, loop) {
+		return false
+	}
+	l.known = append(l.known, loop)
+	return true
 }
 
 // writes reports whether an attempt repeats a write inside one transaction.

@@ -148,7 +148,7 @@ func (app *application) warmUp(ctx context.Context) error {
 	return dryRun(1)
 }
 
-// firstRequest repeats a request for as long as it fails without having reached the database.
+// firstRequest repeats a request for as long as the application seems not to be ready for it.
 func (app *application) firstRequest(ctx context.Context, number int) (*workerRun, *result.Violation, error) {
 	const unready = 5 * time.Second // with its port open, it may yet answer 503 for a while
 	deadline := time.Now().Add(app.Patience)
@@ -162,8 +162,14 @@ func (app *application) firstRequest(ctx context.Context, number int) (*workerRu
 		}
 		w, violation, err := app.request(ctx, number, !open || !first)
 		app.startup = time.Since(app.began)
-		if err != nil || violation == nil || len(w.sources) > 0 || time.Now().After(deadline) {
+		if err != nil || len(w.sources) > 0 || time.Now().After(deadline) {
 			return w, violation, err
+		}
+		// A script may take a refused connection for success. But the request may also have been
+		// served from the real database, so it is sent again only once the port has opened.
+		if violation == nil && (open ||
+			!poll(ctx, time.Until(deadline), func() bool { return app.listening() || app.process.ended() })) {
+			return w, nil, nil
 		}
 		time.Sleep(100 * time.Millisecond)
 		if err := app.trouble(ctx); err != nil {

@@ -21,7 +21,8 @@ import (
 	"racedemo/internal/workers/sandbox"
 )
 
-// ErrRestartTrial means that a dry run could not be undone, so the trial must start over.
+// ErrRestartTrial means that the trial must start over: a dry run could not be undone,
+// or the search has learnt something about the program that changes its schedules.
 var ErrRestartTrial = errors.New("the trial needs a new database")
 
 // Options says what runs, and how.
@@ -58,6 +59,11 @@ type Program struct {
 	locksTables, runsDDL atomic.Bool
 	overlaps             atomic.Bool  // a worker has had two calls under way
 	lateBy               atomic.Int64 // the longest from a worker's end to more of its SQL
+	afterAnswer          atomic.Bool  // an application has sent a request's SQL after answering it
+	waitsForEver         atomic.Bool  // a worker has been seen to wait for a notification with no time limit
+	waitingPlaces        sync.Map     // the situations in which one has waited for a notification
+	reactions            reactions
+	loops                loops
 	deadlocks            atomic.Int64
 	excused              atomic.Pointer[string] // a note on an SQL error after which a worker claimed success
 	determinism          determinism
@@ -87,7 +93,7 @@ func (p *Program) Qualify(found *result.Result) []string {
 	if unsure, ok := errors.AsType[worker.Unsure](p.failed()); ok { // it may have come after the last worker
 		p.distrust(string(unsure))
 	}
-	// A worker's calls are paced one at a time, which can itself make it stuck.
+	// Statements that were not paced as they were sent can themselves make a worker stuck.
 	onlyStuck := found.Verdict == result.Broken &&
 		!slices.ContainsFunc(found.Violations, func(v result.Violation) bool { return v.Kind != result.Stuck })
 	switch {

@@ -49,6 +49,10 @@ func do(args ...string) program.Spec {
 	return program.Spec{Commands: [][]string{append([]string{os.Args[0], "do"}, args...)}}
 }
 
+func pair(first, second string) program.Spec {
+	return program.Spec{Commands: slices.Concat(do(first).Commands, do(second).Commands)}
+}
+
 func served(act string, args ...string) program.Spec {
 	return program.Spec{
 		Serve:    shellescape.QuoteCommand(append([]string{os.Args[0], "serve"}, args...)),
@@ -95,13 +99,13 @@ func want(t *testing.T, request engine.Request, more string, verdict result.Verd
 		why = found.Violations[0].Text + "\n" + found.Violations[0].Output
 	}
 	if found.Verdict != verdict || !strings.Contains(why, text) {
-		t.Fatalf("got %s (%s), want %s (%s)", found.Verdict, why, verdict, text)
+		t.Fatalf("got %s (%s), want %s (%s); %+v", found.Verdict, why, verdict, text, found.Coverage)
 	}
 	return found
 }
 
 func check(spec program.Spec) engine.Request {
-	return engine.Request{Mode: result.Check, Program: spec}
+	return engine.Request{Mode: result.Check, Program: spec, Timeout: 40 * time.Second}
 }
 
 func TestVerdicts(t *testing.T) {
@@ -111,47 +115,52 @@ func TestVerdicts(t *testing.T) {
 		verdict result.Verdict
 		text    string
 	}{
-		"naive":                    {do("naive"), result.Broken, "oversold"},
-		"row lock":                 {do("locked"), result.Safe, ""},
-		"table lock":               {do("table"), result.Safe, ""},
-		"deadlock":                 {do("deadlock"), result.Broken, "ERROR: deadlock detected"},
-		"extended protocol":        {do("extended"), result.Broken, "oversold"},
-		"simple protocol":          {do("simple"), result.Broken, "oversold"},
-		"old snapshot, prepared":   {do("claim"), result.Broken, "oversold"},
-		"old snapshot, simple":     {do("claim-simple"), result.Broken, "oversold"},
-		"commit that fails":        {do("deferred"), result.Broken, "ERROR: duplicate key"},
-		"polls, unlocks by exit":   {do("poll"), result.Safe, ""},
-		"gives up polling":         {do("give-up"), result.Broken, "oversold"},
-		"exits in a transaction":   {do("abandon"), result.Safe, ""},
-		"level set at start-up":    {do("naive", serializable), result.Broken, "40001"},
-		"retries":                  {do("retry", serializable), result.Safe, ""},
-		"changes the schema":       {do("create"), result.Broken, "already exists"},
-		"several statements":       {do("several"), result.Broken, "oversold"},
-		"pipeline":                 {do("batch"), result.Broken, "oversold"},
-		"several, under a lock":    {do("several-locked"), result.Safe, ""},
-		"BEGIN with the statement": {do("claim-batch"), result.Broken, "oversold"},
-		"temporary function":       {do("function"), result.Broken, "oversold"},
-		"served, pool left dirty":  {served("dirty", "plain"), result.Safe, ""},
-		"copy":                     {do("copy"), result.Safe, ""},
-		"two connections":          {do("both"), result.Inconclusive, "two connections"},
-		"only housekeeping":        {do("ping"), result.Inconclusive, "sent no statement"},
-		"two reads, then naive":    {do("both-naive"), result.Broken, "oversold"},
-		"polls with the time":      {do("lease"), result.Safe, ""},
-		"reads after its error":    {do("error-page"), result.Broken, "after the error: duplicate key"},
-		"served, two reads":        {served("both-naive", "plain"), result.Broken, "oversold"},
-		"served, transaction lent": {served("transaction", "lends"), result.Inconclusive, "returns a connection to its pool"},
-		"served, lock lent":        {served("lock", "lends"), result.Inconclusive, "returns a connection to its pool"},
-		"served naive":             {served("naive", "plain"), result.Broken, "oversold"},
-		"served, slow to be ready": {served("naive", "slow"), result.Broken, "oversold"},
-		"served row lock":          {served("locked", "plain", "pool_min_conns=4"), result.Safe, ""},
-		"served table lock":        {served("table", "plain"), result.Safe, ""},
-		"served retries":           {served("retry", "plain", serializable), result.Safe, ""},
-		"served and restarted":     {served("rows", "plain"), result.Safe, ""},
-		"served one at a time":     {served("locked", "single"), result.Inconclusive, "one request at a time"},
-		"served by a pool of one":  {served("locked", "plain", "pool_max_conns=1"), result.Inconclusive, "one request at a time"},
-		"served, two connections":  {served("both", "plain"), result.Inconclusive, "two connections"},
-		"served, background job":   {served("background", "plain"), result.Inconclusive, "background job"},
-		"served, transaction left": {served("abandon", "plain"), result.Inconclusive, "leaves a transaction open"},
+		"naive":                        {do("naive"), result.Broken, "oversold"},
+		"row lock":                     {do("locked"), result.Safe, ""},
+		"table lock":                   {do("table"), result.Safe, ""},
+		"deadlock":                     {do("deadlock"), result.Broken, "ERROR: deadlock detected"},
+		"extended protocol":            {do("extended"), result.Broken, "oversold"},
+		"simple protocol":              {do("simple"), result.Broken, "oversold"},
+		"old snapshot, prepared":       {do("claim"), result.Broken, "oversold"},
+		"old snapshot, simple":         {do("claim-simple"), result.Broken, "oversold"},
+		"commit that fails":            {do("deferred"), result.Broken, "ERROR: duplicate key"},
+		"polls, unlocks by exit":       {do("poll"), result.Safe, ""},
+		"gives up polling":             {do("give-up"), result.Broken, "oversold"},
+		"exits in a transaction":       {do("abandon"), result.Safe, ""},
+		"level set at start-up":        {do("naive", serializable), result.Broken, "40001"},
+		"retries":                      {do("retry", serializable), result.Safe, ""},
+		"changes the schema":           {do("create"), result.Broken, "already exists"},
+		"several statements":           {do("several"), result.Broken, "oversold"},
+		"pipeline":                     {do("batch"), result.Broken, "oversold"},
+		"several, under a lock":        {do("several-locked"), result.Safe, ""},
+		"BEGIN with the statement":     {do("claim-batch"), result.Broken, "oversold"},
+		"temporary function":           {do("function"), result.Broken, "oversold"},
+		"served, pool left dirty":      {served("dirty", "plain"), result.Safe, ""},
+		"copy":                         {do("copy"), result.Safe, ""},
+		"two connections":              {do("both"), result.Safe, ""},
+		"only housekeeping":            {do("ping"), result.Inconclusive, "sent no statement"},
+		"two reads, then naive":        {do("both-naive"), result.Broken, "oversold"},
+		"polls with the time":          {do("lease"), result.Safe, ""},
+		"reads after its error":        {do("error-page"), result.Broken, "after the error: duplicate key"},
+		"served, two reads":            {served("both-naive", "plain", "pool_max_conns=6"), result.Broken, "oversold"},
+		"served, transaction lent":     {served("transaction", "lends"), result.Inconclusive, "returns a connection to its pool"},
+		"served, lock lent":            {served("lock", "lends"), result.Inconclusive, "returns a connection to its pool"},
+		"served naive":                 {served("naive", "plain"), result.Broken, "oversold"},
+		"served, slow to be ready":     {served("naive", "slow"), result.Broken, "oversold"},
+		"served row lock":              {served("locked", "plain", "pool_min_conns=4"), result.Safe, ""},
+		"served table lock":            {served("table", "plain"), result.Safe, ""},
+		"served retries":               {served("retry", "plain", serializable), result.Safe, ""},
+		"served and restarted":         {served("rows", "plain"), result.Safe, ""},
+		"served one at a time":         {served("locked", "single"), result.Inconclusive, "one request at a time"},
+		"served by a pool of one":      {served("locked", "plain", "pool_max_conns=1"), result.Inconclusive, "one request at a time"},
+		"served, two connections":      {served("both", "plain"), result.Safe, ""},
+		"two writes in either order":   {do("either-order"), result.Broken, "oversold"},
+		"a chain beside a read":        {served("chain", "plain"), result.Broken, "oversold"},
+		"waits for its own lock":       {do("second-connection"), result.Broken, "waits for ever"},
+		"served, SQL after the answer": {served("after", "plain"), result.Broken, "oversold"},
+		"listens, then looks":          {pair("listen-first", "notify"), result.Safe, ""},
+		"served, background job":       {served("background", "plain"), result.Inconclusive, "background job"},
+		"served, transaction left":     {served("abandon", "plain"), result.Inconclusive, "leaves a transaction open"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -185,8 +194,46 @@ func TestReplayRepeatsAHeldCommit(t *testing.T) {
 	want(t, engine.Request{Mode: result.Replay, Program: do("extended"), Schedule: marks}, "", result.Broken, "oversold")
 }
 
+func TestReplayRepeatsTheOrderOfConcurrentStatements(t *testing.T) {
+	t.Parallel()
+	for text, verdict := range map[string]result.Verdict{"1,2,2,2": result.Held, "1:2,2,2,2": result.Broken} {
+		marks, err := schedule.Parse(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		found := want(t, engine.Request{Mode: result.Replay, Program: do("either-order"), Schedule: marks}, "", verdict, "")
+		if !strings.HasPrefix(found.Schedule, text) {
+			t.Errorf("%s became %s", text, found.Schedule)
+		}
+	}
+}
+
+func TestPlainMarkCoversAWholeString(t *testing.T) {
+	t.Parallel()
+	for text, verdict := range map[string]result.Verdict{"1,2": result.Held, "1h,2h": result.Broken} {
+		marks, err := schedule.Parse(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want(t, engine.Request{Mode: result.Replay, Program: do("several"), Schedule: marks}, "", verdict, "")
+	}
+}
+
+func TestLockHolderIsNotStarvedByAPoller(t *testing.T) {
+	t.Parallel()
+	request := engine.Request{Mode: result.Replay, Program: do("patient"), Schedule: schedule.Schedule{{Worker: 2}}}
+	want(t, request, "", result.Held, "")
+}
+
+func TestLostWakeUp(t *testing.T) {
+	t.Parallel()
+	request := check(pair("listen-last", "notify"))
+	request.Timeout = 12 * time.Second
+	want(t, request, "", result.Broken, "waits for ever on channel work")
+}
+
 func TestWorkersTakeCommandsInTurn(t *testing.T) {
-	spec := program.Spec{Commands: slices.Concat(do("locked").Commands, do("restock").Commands)}
+	spec := pair("locked", "restock")
 	found := want(t, engine.Request{Mode: result.Replay, Program: spec, Workers: []int{3}}, "", result.Broken, "oversold")
 	if !slices.Equal(found.Names, []string{"locked 1", "restock 2", "locked 3"}) {
 		t.Errorf("got %q", found.Names)

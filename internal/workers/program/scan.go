@@ -32,9 +32,7 @@ func (p *Program) Assign(tasks ...int) {
 	}
 	p.assigned, p.doubt = tasks, *p.commonDoubt
 	p.excused.Store(nil)
-	p.determinism.mutex.Lock()
-	defer p.determinism.mutex.Unlock()
-	clear(p.determinism.next)
+	p.determinism.forget()
 }
 
 // keepDryRun is vetDryRun for a scan. Only a program that never comes to the proxy is an error.

@@ -19,7 +19,7 @@ type session struct {
 	snapshot bool // it has taken one
 
 	functions map[string]string // the body of each temporary function
-	channels  []string          // those that a worker has had it listen on
+	channels  []string          // those that its worker has had it listen on
 
 	// A pool sets a new connection up before the first request uses it.
 	setup   []string          // the statements with which it did
@@ -106,14 +106,11 @@ func (c *client) clean(ctx context.Context) error {
 		if c.used {
 			statements = append(statements, "DISCARD SEQUENCES")
 		}
-		if len(c.channels) > 0 {
-			statements = append(statements, "UNLISTEN *")
-		}
 		if c.initial != nil && (c.altered || c.used && slices.ContainsFunc(c.setup, isTempSetup)) {
 			statements = slices.Concat(statements, []string{"CLOSE ALL; DISCARD TEMP; RESET ROLE; RESET ALL"}, c.setup)
 			c.settings = maps.Clone(c.initial)
 		}
-		c.used, c.altered, c.channels = false, false, nil
+		c.used, c.altered = false, false
 		return statements
 	})
 }

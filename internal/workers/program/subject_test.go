@@ -86,11 +86,14 @@ func serve(ctx context.Context, pool *pgxpool.Pool, manner string) error {
 			turn.Lock()
 			defer turn.Unlock()
 		}
-		if r.URL.Path == "/background" {
+		switch r.URL.Path {
+		case "/after":
 			go func() {
 				awaitExit(r.URL.RawQuery)
-				_, _ = pool.Exec(ctx, "SELECT FROM log")
+				_ = routes["naive"]()
 			}()
+		case "/background":
+			time.AfterFunc(600*time.Millisecond, func() { _ = routes["after"]() }) // the delay is what makes it a job
 		}
 		if err := routes[r.URL.Path[1:]](); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -148,6 +151,26 @@ const (
 	sellLeft = "INSERT INTO orders (note) SELECT NULL FROM products WHERE stock > 0"
 )
 
+// together starts the acts in any order, and waits for all.
+func together(acts ...func() error) func() error {
+	return func() error {
+		var group errgroup.Group
+		for _, i := range rand.Perm(len(acts)) {
+			group.Go(acts[i])
+		}
+		return group.Wait()
+	}
+}
+
+func inTurn(acts ...func() error) func() error {
+	return func() (err error) {
+		for _, act := range acts {
+			err = errors.Join(err, act())
+		}
+		return err
+	}
+}
+
 func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 	exec := func(sql string, args ...any) func() error {
 		return func() error {
@@ -197,6 +220,37 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 					}
 				}
 				return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error { return sell(tx, "") })
+			})
+		}
+	}
+	reads := together(exec("SELECT FROM keys"), exec("SELECT FROM log"), exec("SELECT FROM claims"))
+	orderedReads := func() error { // they ask for connections in one order, as Promise.all does
+		var group errgroup.Group
+		for _, table := range []string{"keys", "log", "orders"} {
+			conn, err := pool.Acquire(ctx)
+			if err != nil {
+				return err
+			}
+			group.Go(func() error {
+				defer conn.Release()
+				return conn.Conn().PgConn().Exec(ctx, "SELECT FROM "+table).Close()
+			})
+		}
+		return group.Wait()
+	}
+	listen := func(first bool) func() error {
+		return func() error {
+			return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) (err error) {
+				if first {
+					_, err = conn.Exec(ctx, "LISTEN work")
+				}
+				if tag, _ := conn.Exec(ctx, "SELECT FROM log"); err != nil || tag.RowsAffected() > 0 {
+					return err
+				}
+				if _, err = conn.Exec(ctx, "LISTEN work"); err == nil {
+					_, err = conn.Conn().WaitForNotification(ctx)
+				}
+				return err
 			})
 		}
 	}
@@ -259,19 +313,44 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 			_, err := pool.CopyFrom(ctx, pgx.Identifier{"log"}, []string{"n"}, pgx.CopyFromRows([][]any{{1}}))
 			return err
 		},
-		"both": func() error {
-			var group errgroup.Group
-			group.Go(exec("SELECT FROM orders, pg_sleep(0.05)"))
-			group.Go(exec("SELECT FROM products, pg_sleep(0.05)"))
-			return group.Wait()
-		},
-		"both-naive": func() error { // either read may arrive first
-			reads := []string{"SELECT FROM keys, pg_sleep(0.05)", "SELECT FROM log, pg_sleep(0.05)"}
-			var group errgroup.Group
-			for _, i := range rand.Perm(len(reads)) {
-				group.Go(exec(reads[i], pgx.QueryExecModeSimpleProtocol))
+		"both":         together(exec("SELECT FROM orders"), exec("SELECT FROM products")),
+		"both-naive":   inTurn(reads, naive),
+		"reads-locked": inTurn(orderedReads, locked, orderedReads),
+		// It sells what another has only half announced, which shows only if keys is written before claims.
+		"either-order": func() error {
+			if os.Getenv("RACEDEMO_WORKER") == "1" {
+				return together(exec("INSERT INTO claims VALUES (1)"), exec("INSERT INTO keys VALUES (1)"))()
 			}
-			return errors.Join(group.Wait(), naive())
+			return inTurn(exec("SELECT FROM log"), exec("SELECT FROM products"),
+				exec("INSERT INTO orders (note) SELECT NULL FROM keys, generate_series(1, 2) WHERE NOT EXISTS (SELECT FROM claims)"))()
+		},
+		"chain": together(exec("SELECT FROM keys"), naive),
+		"second-connection": func() error { // it waits for its own lock, but only if it has lost the first race
+			tag, err := pool.Exec(ctx, "INSERT INTO keys VALUES (1) ON CONFLICT DO NOTHING")
+			if err != nil || tag.RowsAffected() == 1 {
+				return err
+			}
+			return pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
+				return errors.Join(sell(tx, "FOR UPDATE"), exec("UPDATE products SET stock = 0")())
+			})
+		},
+		"after":        exec("SELECT FROM log"),
+		"listen-first": listen(true), "listen-last": listen(false),
+		"notify": inTurn(exec("INSERT INTO log VALUES (1)"), exec("NOTIFY work")),
+		"patient": func() error { // each step of the holder may touch anything
+			return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
+				for got, left := false, 6; !got; left-- {
+					if err := conn.QueryRow(ctx, "SELECT pg_try_advisory_lock(1)").Scan(&got); err != nil || left == 0 {
+						return errors.Join(err, errors.New("no lock"))
+					}
+				}
+				var err error
+				for _, alias := range "abcdefg" {
+					_, failure := conn.Exec(ctx, "DO $$BEGIN EXECUTE 'SEL' || 'ECT'; END$$; SELECT FROM log AS "+string(alias))
+					err = errors.Join(err, failure)
+				}
+				return err
+			})
 		},
 		"lease": func() error {
 			for {

@@ -1,10 +1,10 @@
 package program
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -12,15 +12,12 @@ import (
 	"racedemo/internal/workers/proxy"
 )
 
-// grace is how long a worker's connections get to finish once its process has exited.
-const grace = time.Second
-
 // workerRun is one worker in one run: a process, and the calls made on its behalf.
-// All that it tells its pacer comes from one goroutine.
 type workerRun struct {
 	group   *group
 	number  int
 	pacer   worker.Pacer
+	threads worker.Threads // nil in a free run, which follows one call at a time
 	proxy   *proxy.Proxy
 	process *process
 
@@ -30,46 +27,67 @@ type workerRun struct {
 	// probesUntil is when its request would have been refused, were the application not up yet.
 	probesUntil time.Time
 
-	inbox   chan *request
-	pending atomic.Int32  // the calls that wait for an answer
-	gone    chan struct{} // closed when it takes no more
+	inbox      chan *request
+	unanswered atomic.Int32
+	collecting atomic.Bool   // its calls are being waited for
+	gone       chan struct{} // closed when it takes no more
 
-	clients   []*client
-	queue     []*request      // the calls that it has been handed and has yet to take
-	left      []*request      // the clients that it has closed while they held something
-	told      map[string]bool // the settings that the pacer has heard of
-	history   history
-	past      past
-	sources   []string
-	effects   int
-	failure   worker.Answer // the SQL error, since which it has done nothing but read
-	leftChild bool          // a process that it started outlived it
-	readOn    bool          // it has read since then
+	ctx     context.Context // of its threads
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	ending  sync.Once
+	err     error
+
+	// The program gets one answer at a time, and the thread that gives it holds this.
+	reacting sync.Mutex
+	all      []*thread
+	arrived  []*request // the calls that no thread has taken yet
+	left     []*request // the clients that it has closed while they held something
+	over     bool       // its process has exited, and no more calls will come
+	path     uint64
+	effects  int
+	silent   time.Duration // for how long, if it has stalled
+
+	// Threads that a lock has woken report at the same time.
+	mutex      sync.Mutex
+	clients    []*client
+	past       past
+	concurrent bool // it has had several calls pending since it last had none
+	sources    []string
+	failure    worker.Answer // the SQL error, since which it has done nothing but read
+	readOn     bool          // it has read since then
+	leftChild  bool          // a process that it started outlived it
 }
 
-// accepts reports whether the worker is to take a call. It takes one at a time,
-// so a second, which might be what the first is waiting for, goes straight
-// through unless the scheduler has to see it.
+// accepts reports whether the worker is to take a call. In a free run a second
+// call, which might be what the first is waiting for, goes straight through.
 func (w *workerRun) accepts() bool {
-	if w.pending.Add(1) == 1 {
+	if w.unanswered.Add(1) == 1 || w.threads != nil {
 		return true
 	}
-	w.group.overlaps.Store(true)
-	w.group.missed(w.group.host.subject(w) + " uses two connections at once, as Promise.all does on a pool, so not every order of its statements can be tried")
-	if w.group.Stepped && !w.dryRun {
-		return true
-	}
-	w.pending.Add(-1)
+	w.unanswered.Add(-1)
 	return false
 }
 
 // submit hands a request to the worker, and reports whether it was carried out.
 func (w *workerRun) submit(r *request) bool {
-	r.done = make(chan struct{})
+	r.done, r.sentAt = make(chan struct{}), time.Now()
+	switch {
+	case r.Call == nil || w.threads == nil || w.collecting.Load() || closed(w.gone):
+	case w.dryRun: // it is taken after the next answer
+		w.group.reactions.forget(false)
+		w.group.overlaps.Store(true)
+		w.group.determinism.forget()
+		w.mutex.Lock()
+		w.past = past{}
+		w.mutex.Unlock()
+	default:
+		w.group.surprised.Store(true)
+	}
 	select {
 	case w.inbox <- r:
 	case <-w.gone:
-		if r.Call != nil {
+		if r.Call != nil && w.err == nil {
 			w.group.missed(w.group.host.lateSQL(w))
 		}
 		return false
@@ -77,6 +95,10 @@ func (w *workerRun) submit(r *request) bool {
 	select {
 	case <-r.done:
 	case <-w.gone:
+		select { // a call that had waited for a connection may be another worker's
+		case <-r.done:
+		case <-cmp.Or(r.client.owner.Load(), w).gone:
+		}
 	}
 	return closed(r.done)
 }
@@ -92,120 +114,39 @@ func closed(signal <-chan struct{}) bool {
 
 // act takes the worker's calls until it has ended.
 func (w *workerRun) act(ctx context.Context) error {
-	r, err := w.next(ctx)
-	for err == nil {
-		if err = w.reportEffects(r == nil); err != nil {
-			break
-		}
-		if err = w.hangUp(); err != nil || r == nil {
-			break
-		}
-		if r, err = w.take(ctx, r); r == nil && err == nil {
-			r, err = w.next(ctx)
-		}
-	}
-	return err
+	w.mutex.Lock()
+	w.ctx, w.stop = context.WithCancel(ctx)
+	w.mutex.Unlock()
+	first := w.thread(0)
+	first.pacer, first.busy = w.pacer, true
+	first.run(nil)
+	<-w.ctx.Done()
+	w.end(first, context.Cause(ctx)) // in case all its threads were idle
+	w.running.Wait()
+	w.stopListening()
+	return w.err
 }
 
-// next waits for the worker's next call. At the worker's end there is none.
-func (w *workerRun) next(ctx context.Context) (*request, error) {
-	if !w.dryRun { // alone, it is sure to be behind any call that comes meanwhile
-		defer w.group.host.suspend(w)
-	}
-	if len(w.queue) > 0 {
-		return w.gather(), nil
-	}
-	exited := w.process.exited
-	var timeout <-chan time.Time
-	if w.patience > 0 {
-		timeout = time.After(w.patience)
-	}
-	for {
-		select {
-		case r := <-w.inbox:
-			if r.Call != nil && w.group.overlaps.Load() && w.group.Stepped && !w.dryRun && !r.client.holds() {
-				return w.gather(r), nil
-			} else if r.Call != nil {
-				return r, nil
-			}
-			// A program does not wait for a connection to close, so it is still running.
-			w.left, exited = append(w.left, r), w.process.exited
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-exited:
-			wait := w.afterExit()
-			if wait == 0 {
-				return nil, nil
-			}
-			exited, timeout = nil, time.After(wait)
-		case <-timeout:
-			if exited == nil {
-				return nil, nil
-			}
-			return nil, w.stalled()
+// end ends the worker with a thread's turn.
+func (w *workerRun) end(t *thread, err error) {
+	w.ending.Do(func() {
+		w.mutex.Lock()
+		defer w.mutex.Unlock()
+		w.group.abandoned.CompareAndSwap(false, err != nil)
+		if w.err = err; w.threads != nil {
+			w.threads.End(t.number)
 		}
-	}
+		w.stop()
+	})
 }
 
-// gather waits for the calls that are sent along with those that have come, and
-// gives the first in the queue. Timing decides which of them arrives first, so they
-// are queued by their SQL: a search stops when a schedule does not repeat itself.
-func (w *workerRun) gather(calls ...*request) *request {
-	const together = 30 * time.Millisecond
-	for more, began := true, time.Now(); more; {
-		select {
-		case r := <-w.inbox:
-			if r.Call == nil {
-				w.left = append(w.left, r)
-			} else {
-				calls = append(calls, r)
-			}
-		case <-time.After(together):
-			more = connecting(w.proxy) && time.Since(began) < grace
-		}
-	}
-	slices.SortFunc(calls, func(x, y *request) int { return strings.Compare(x.SQL, y.SQL) })
-	calls = append(w.queue, calls...)
-	w.queue = calls[1:]
-	return calls[0]
-}
-
-func connecting(p *proxy.Proxy) bool {
-	_, busy := p.Activity()
-	return busy
-}
-
-// afterExit is how long more SQL may yet come.
-func (w *workerRun) afterExit() time.Duration {
-	if w.holding(func(c *client) bool {
-		return c.holds() && !slices.ContainsFunc(w.left, func(r *request) bool { return r.client == c })
-	}) {
-		return grace
-	}
-	if !w.group.host.mayGoOn(w) || w.process.err != nil && w.dryRun {
-		return 0
-	}
-	return max(w.linger, 2*time.Duration(w.group.lateBy.Load()))
+// pending reports whether the worker has a call that is yet to be answered, other than on one thread.
+func (w *workerRun) pending(except *thread) bool {
+	return len(w.arrived) > 0 || slices.ContainsFunc(w.all, func(t *thread) bool { return t.busy && t != except }) || w.owed()
 }
 
 func (w *workerRun) holding(holds func(*client) bool) bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
 	return slices.ContainsFunc(w.clients, func(c *client) bool { return c.owner.Load() == w && holds(c) })
-}
-
-func (w *workerRun) stalled() error {
-	silence := w.patience.Round(100 * time.Millisecond)
-	switch {
-	case w.dryRun && w.group.traffic.clientCount() == 0:
-		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database: "+
-			"after %s it had not connected to the one in DATABASE_URL, PG* and DB_*", w.group.host.subject(w), silence))
-	case w.dryRun:
-		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database: run alone, it neither sent SQL nor ended for %s",
-			w.group.shown(w.number), silence))
-	}
-	return worker.Unsure(w.group.host.stalled(w))
-}
-
-func (w *workerRun) silence() string {
-	return fmt.Sprintf("%s stalled on something outside the database, such as a lock that another worker holds: "+
-		"it neither sent SQL nor ended for %s", w.group.host.subject(w), w.patience.Round(100*time.Millisecond))
 }

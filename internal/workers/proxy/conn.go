@@ -41,6 +41,7 @@ type Conn struct {
 	busy       bool        // the server has yet to answer
 	skipping   bool        // after an error, the server ignores everything up to a Sync
 
+	cancelled atomic.Bool
 	withholds atomic.Bool
 	withheld  []byte // notifications that came between calls
 }
@@ -59,6 +60,9 @@ func (c *Conn) PID() uint32 { return c.server.PID }
 
 // InTransaction reports whether the backend has a transaction open.
 func (c *Conn) InTransaction() bool { return c.open.Load() }
+
+// Cancelled reports whether the client has ever asked for a statement to be cancelled.
+func (c *Conn) Cancelled() bool { return c.cancelled.Load() }
 
 // Next waits for the client's next call. Any error means that the connection is over.
 func (c *Conn) Next() (*Call, error) {

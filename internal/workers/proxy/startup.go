@@ -29,7 +29,7 @@ func (p *Proxy) greet(ctx context.Context, client net.Conn) *Conn {
 	if startup.ProtocolVersion != pgproto3.ProtocolVersion30 {
 		backend.Send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: pgproto3.ProtocolVersion30})
 	}
-	if !p.authenticate(backend) {
+	if !p.authenticate(backend, startup.Parameters["database"]) {
 		refuse(client, "28P01", "wrong password: racedemo gives it in DATABASE_URL, PGPASSWORD and DB_PASSWORD")
 		return nil
 	}
@@ -74,14 +74,19 @@ func (p *Proxy) receiveStartup(ctx context.Context, backend *pgproto3.Backend, c
 	}
 }
 
-func (p *Proxy) authenticate(backend *pgproto3.Backend) bool {
+// authenticate also takes the password as the name of the database, for drivers
+// that prefer the application's own password to the one in the address.
+func (p *Proxy) authenticate(backend *pgproto3.Backend, database string) bool {
 	backend.Send(&pgproto3.AuthenticationCleartextPassword{})
 	if backend.Flush() != nil || backend.SetAuthType(pgproto3.AuthTypeCleartextPassword) != nil {
 		return false
 	}
 	message, _ := backend.Receive()
 	given, ok := message.(*pgproto3.PasswordMessage)
-	return ok && subtle.ConstantTimeCompare([]byte(given.Password), []byte(p.options.Password)) == 1
+	isPassword := func(text string) bool {
+		return subtle.ConstantTimeCompare([]byte(text), []byte(p.options.Password)) == 1
+	}
+	return ok && (isPassword(given.Password) || isPassword(database))
 }
 
 func (p *Proxy) connect(ctx context.Context, settings map[string]string) (*pgconn.HijackedConn, error) {
@@ -107,6 +112,7 @@ func (p *Proxy) cancelStatement(ctx context.Context, request *pgproto3.CancelReq
 	if conn == nil || subtle.ConstantTimeCompare(request.SecretKey, conn.server.SecretKey) != 1 {
 		return
 	}
+	conn.cancelled.Store(true)
 	if pg, err := pgconn.Construct(conn.server); err == nil {
 		_ = pg.CancelRequest(ctx) // the protocol has no answer to give
 	}
