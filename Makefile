@@ -8,7 +8,7 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # The race detector would otherwise sleep for a second at each exit, and it makes garbage collection dear.
 TEST := GORACE=atexit_sleep_ms=0 GOGC=400 go test $(RACE) -p 2 -timeout 30m
 
-.PHONY: help run build install test test-browser test-php test-apps test-workshop test-versions lint bench dist
+.PHONY: help run build install test test-browser test-php test-orm test-apps test-workshop test-versions lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -30,6 +30,9 @@ test-browser: ## Test the HTML page (needs Chromium)
 
 test-php: ## Test the Eloquent example (needs php, php-pgsql, php-illuminate-database)
 	$(TEST) -tags php ./examples/...
+
+test-orm: ## Test how fixes are spelled (needs test-php's packages, ruby-activerecord, ruby-pg, python3-django, python3-psycopg2)
+	go test -tags orm -count 1 -run Spellings ./internal/features/fix
 
 test-apps: examples/testdata/apps/node_modules examples/shop/node_modules ## Race real libraries; SHORT=1 for a quick part (needs Node, a JDK, pgjdbc)
 	go test -tags apps -count 1 -p 1 -timeout 60m $(if $(SHORT),-short) ./examples/...
