@@ -41,6 +41,9 @@ func manual(t *testing.T, test func(t *testing.T, path, text string)) {
 func TestTheManualsCommands(t *testing.T) {
 	manual(t, func(t *testing.T, _, text string) {
 		dir := t.TempDir()
+		if err := os.CopyFS(filepath.Join(dir, "examples/deadlock"), os.DirFS("../../examples/deadlock")); err != nil {
+			t.Fatal(err)
+		}
 		for _, block := range fenced.FindAllStringSubmatch(text, -1) {
 			switch body := block[2]; block[1] {
 			case "sh":
