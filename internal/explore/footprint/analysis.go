@@ -58,10 +58,11 @@ type analysis struct {
 
 // place is where the SQL that is being scanned stands.
 type place struct {
-	scope   scope
-	owner   *Relation // whose trigger, default or policy it is
-	nested  bool      // it is not the statement itself
-	filling bool      // it is a table's defaults, whose values need not be looked at again
+	scope      scope
+	owner      *Relation // whose trigger, default or policy it is
+	inFunction bool
+	nested     bool // it is not the statement itself
+	filling    bool // it is a table's defaults, whose values need not be looked at again
 }
 
 // visit keeps the analysis from going round a cycle.
@@ -246,7 +247,7 @@ func (a *analysis) call(f *Function) {
 	if f.Volatile && a.catalog.hasParts(f) && !slices.Contains(a.Functions, f) {
 		a.Functions = append(a.Functions, f)
 	}
-	p := place{scope: inner, owner: a.owner}
+	p := place{scope: inner, owner: a.owner, inFunction: true}
 	if f.simple && a.filling {
 		p.scope = triggered
 	}

@@ -44,7 +44,7 @@ func (a *analysis) addUses(u usage.Usage, body bool) {
 	if a.names == nil {
 		a.names = map[value]bool{}
 	}
-	reads := a.nested && len(a.tables(u, "")) > rank(a.owner != nil)
+	reads := a.nested && slices.ContainsFunc(a.tables(u, ""), func(r *Relation) bool { return r != a.owner || a.inFunction })
 	a.indirect = a.indirect || reads
 	a.picksRows = a.picksRows || u.PicksRows || body && reads && a.scope == inner
 	for _, raw := range u.Uses {
@@ -91,12 +91,13 @@ func (a *analysis) tables(u usage.Usage, qualifier string) []*Relation {
 	for _, name := range u.Tables[qualifier] {
 		tables = append(tables, a.catalog.relations[key(name)]...)
 	}
-	if a.owner != nil && tables == nil {
-		if tables = []*Relation{a.owner}; qualifier == "new" || qualifier == "old" {
-			return tables
-		}
-	} else if tables != nil {
+	switch {
+	case tables != nil:
 		return tables
+	case a.owner != nil && (qualifier == "new" || qualifier == "old"):
+		return []*Relation{a.owner}
+	case a.owner != nil && !a.inFunction:
+		tables = []*Relation{a.owner}
 	}
 	for _, names := range u.Tables {
 		for _, name := range names {

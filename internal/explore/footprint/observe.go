@@ -25,7 +25,7 @@ type observer struct {
 // taint says where a value may have come from.
 type taint struct {
 	from    Order
-	derived bool // it was computed, and not copied
+	derived bool // it may be something other than a plain copy
 }
 
 func (t taint) ids() Order  { return t.from.without(clockOrder) }
@@ -40,8 +40,9 @@ func (a *Analyzer) Observed() Order {
 			statements = append(statements, e.Statement)
 		}
 	}
-	for o.spread(statements) {
-	}
+	o.spread(statements)
+	o.findMixed(statements)
+	o.spread(statements)
 	for _, name := range a.code.Decides {
 		o.observe(o.taintOf([]value{{variable, name}}).from)
 	}
@@ -69,23 +70,47 @@ func (o *observer) taintOf(values []value) taint {
 	return t
 }
 
-// spread follows generated values into columns and variables, and reports whether any went somewhere new.
-func (o *observer) spread(statements []*Statement) (grew bool) {
-	for _, s := range statements {
-		for _, u := range s.uses {
-			if len(u.into) == 0 {
-				continue
-			}
-			t := o.taintOf(u.values)
-			t.derived = !t.ids().empty() && (t.derived || u.part)
-			for _, v := range o.withPrefixes(u.into) {
-				if was := o.taints[v]; !was.from.Covers(t.from) || t.derived && !was.derived {
-					o.taints[v], grew = taint{was.from.Union(t.from), was.derived || t.derived}, true
-				}
+// spread follows generated values into columns and variables.
+func (o *observer) spread(statements []*Statement) {
+	for grew := true; grew; {
+		grew = false
+		for _, s := range statements {
+			for _, u := range s.uses {
+				grew = len(u.into) > 0 && o.follow(u) || grew
 			}
 		}
 	}
+}
+
+// follow reports whether a use takes a generated value somewhere new.
+func (o *observer) follow(u use) (grew bool) {
+	t := o.taintOf(u.values)
+	t.derived = !t.ids().empty() && (t.derived || u.part)
+	for _, v := range o.withPrefixes(u.into) {
+		if was := o.taints[v]; !was.from.Covers(t.from) || t.derived && !was.derived {
+			o.taints[v], grew = taint{was.from.Union(t.from), was.derived || t.derived}, true
+		}
+	}
 	return grew
+}
+
+// findMixed finds the columns that are given both generated ids and other numbers,
+// as an audit table's may be. An id that is looked up there can match one of those by chance.
+func (o *observer) findMixed(statements []*Statement) {
+	for _, s := range statements {
+		for _, v := range s.given {
+			if t := o.taints[v]; !t.ids().empty() && o.catalog.generated[v].empty() && !o.copies(s, v) {
+				o.taints[v] = taint{t.from, true}
+			}
+		}
+	}
+}
+
+// copies reports whether a statement stores a generated id in a column.
+func (o *observer) copies(s *Statement, column value) bool {
+	return slices.ContainsFunc(s.uses, func(u use) bool {
+		return u.role == usage.Stored && slices.Contains(u.into, column) && !o.taintOf(u.values).ids().empty()
+	})
 }
 
 func (o *observer) withPrefixes(values []value) []value {
@@ -177,7 +202,7 @@ func (o *observer) inspectStore(u use, t taint) {
 		if !t.ids().empty() && !expected.empty() && (t.derived || u.part || !expected.Covers(t.ids())) {
 			o.observe(expected.Union(t.ids()))
 		}
-		if table.inKey(v.name) && (t.derived || u.part) {
+		if table.inKey(v.name) && (o.taints[v].derived || u.part) {
 			o.observe(t.from)
 		}
 	}
@@ -186,13 +211,10 @@ func (o *observer) inspectStore(u use, t taint) {
 // inspectGiven looks at ids that a statement writes without having been given them.
 func (o *observer) inspectGiven(e *Execution, program bool) {
 	for _, v := range e.Statement.given {
-		ids := o.taintOf([]value{v}).ids()
-		copied := slices.ContainsFunc(e.Statement.uses, func(u use) bool {
-			return u.role == usage.Stored && slices.Contains(u.into, v) && !o.taintOf(u.values).ids().empty()
-		})
+		ids := o.catalog.generated[v].within(o.used).without(clockOrder)
 		if o.catalog.serial(v) != nil {
 			o.observe(ids) // it may take a number that the sequence has yet to give out
-		} else if !copied && !program {
+		} else if !program && !o.copies(e.Statement, v) {
 			o.observeGuesses(e, ids)
 		}
 	}

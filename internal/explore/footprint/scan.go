@@ -16,13 +16,15 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 	if len(tokens) == 0 {
 		return
 	}
-	used := usage.Of(tokens, a.nested)
-	a.addUses(used, body)
-	a.defaults = a.defaults || sqltext.Has(tokens, "set") && sqltext.Has(tokens, "default")
 	assigned := []string{}
-	for _, name := range used.Assigned {
-		assigned = append(assigned, key(name))
+	for _, statement := range sqltext.Split(tokens) {
+		used := usage.Of(statement, a.nested)
+		a.addUses(used, body)
+		for _, name := range used.Assigned {
+			assigned = append(assigned, key(name))
+		}
 	}
+	a.defaults = a.defaults || len(assigned) > 0 && sqltext.Has(tokens, "default")
 	var mentioned []*Relation
 	var lock lockMode
 	selects, advisories, inserted := 0, 0, -1

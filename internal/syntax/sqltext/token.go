@@ -164,10 +164,13 @@ func Compact(sql string) string {
 }
 
 // Statements cuts SQL at its semicolons. None of the statements is empty.
-func Statements(sql string) [][]Token {
+func Statements(sql string) [][]Token { return Split(Tokens(sql)) }
+
+// Split is Statements for SQL that has been cut into tokens.
+func Split(tokens []Token) [][]Token {
 	var all [][]Token
 	starts := true
-	for _, token := range Tokens(sql) {
+	for _, token := range tokens {
 		switch {
 		case token.Is(";"):
 			starts = true

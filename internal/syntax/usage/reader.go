@@ -11,6 +11,7 @@ import (
 type reader struct {
 	Usage
 	tokens []sqltext.Token
+	nested bool
 	frames []frame
 }
 
@@ -87,7 +88,7 @@ func (r *reader) begin(f *frame, clause string, i int) {
 		f.client = false
 		r.supply(f, -1)
 	case clause == "returning":
-		f.client = f.client || len(r.frames) == 1 && f.table != "" && !r.at(0).Is("begin", "declare")
+		f.client = len(r.frames) == 1 && !r.nested
 	case clause == "into" && !r.at(i-1).Is("insert", "merge"):
 		clause = "variables"
 	}
