@@ -69,6 +69,8 @@ func (j *Job) runPairs(ctx context.Context, trial testbed.Trial, report *result.
 			}
 		}
 		j.phase = ""
+		// They ran in the order in which each state follows from the last.
+		slices.SortStableFunc(report.Results[len(report.Results)-len(pairs):], func(a, b result.Result) int { return a.Pair[0] - b.Pair[0] })
 		return nil
 	})
 	hide := p.hider()
@@ -121,7 +123,6 @@ func (p *pairing) prepare(ctx context.Context) (pairs [][2]*task, err error) {
 			}
 		}
 	}
-	slices.SortStableFunc(pairs, func(x, y [2]*task) int { return x[0].Number - y[0].Number })
 	return pairs, nil
 }
 
@@ -137,13 +138,18 @@ func (p *pairing) race(ctx context.Context, a, b task) (result.Result, error) {
 	if reason, ok := errors.AsType[unraced](err); ok {
 		found, err = result.Result{Verdict: result.Inconclusive, Reason: string(reason)}, nil
 	}
-	if err != nil || limited.Err() != nil {
-		p.close() // it may have been cut off in the middle of anything
-	}
+	cutOff := err != nil || limited.Err() != nil
 	if err := worker.Conclude(limited, &found, err); err != nil {
 		return found, err
 	}
-	p.programNotes = append(p.programNotes, p.program.Qualify(&found)...)
+	// What an application does once a request is cut off says nothing about it.
+	if limited.Err() == nil || found.Verdict != result.Inconclusive {
+		p.programNotes = append(p.programNotes, p.program.Qualify(&found)...)
+	}
+	if cutOff || p.program.Unsettled() {
+		p.close()
+		p.program.Settle()
+	}
 	if reason := p.unproven(a, b); reason != "" && found.Verdict == result.Safe {
 		found.Verdict, found.Reason, found.Example = result.Inconclusive, reason, nil
 	}
@@ -158,6 +164,9 @@ func (p *pairing) race(ctx context.Context, a, b task) (result.Result, error) {
 
 // try races a pair from each state that suits it, until it breaks. It also says which requests that state skips.
 func (p *pairing) try(ctx context.Context, trial testbed.Trial, a, b task) (found result.Result, skipped []int, err error) {
+	if p.Scan && p.Journey != nil && len(trial.Strategy.Nevers) == 0 && a.Alone == result.WritesNothing && b.Alone == result.WritesNothing {
+		return result.Result{Verdict: result.Safe, Coverage: &result.Coverage{}}, nil, nil
+	}
 	states, err := p.states(ctx, a, b)
 	schedules := 0
 	for _, skipped = range states {
@@ -192,7 +201,7 @@ func (p *pairing) try(ctx context.Context, trial testbed.Trial, a, b task) (foun
 // only once. The second may depend on it, though, or the first may take another
 // way when it is repeated.
 func (p *pairing) states(ctx context.Context, a, b task) (states [][]int, err error) {
-	if p.Journey == nil || a == b || len(p.Skip) > 0 || p.Mode == result.Replay {
+	if p.Journey == nil || a == b || a.Alone == result.WritesNothing || len(p.Skip) > 0 || p.Mode == result.Replay {
 		return [][]int{p.Skip}, p.failing(a, b)
 	}
 	var since []int

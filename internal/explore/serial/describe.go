@@ -102,16 +102,16 @@ func (b baseline) overwritten(got, nearest view) *entry {
 
 // anomaly names a difference in which no update is lost, if it is of a well-known kind.
 func (b baseline) anomaly(got view, extra, lacking []*entry) string {
-	if len(lacking) > 0 {
+	if len(without(lacking, extra, kindOf)) > 0 || slices.ContainsFunc(lacking, func(e *entry) bool { return e.before != nil }) {
 		return ""
 	}
-	for _, e := range extra {
+	for _, e := range without(extra, lacking, kindOf) {
 		if e.before == nil && slices.ContainsFunc(got.entries, e.repeats) {
 			return words.Duplicate
 		}
 	}
 	// Each worker wrote rows of its own, as it would have done alone.
-	if len(extra) > 0 && !slices.ContainsFunc(extra, func(e *entry) bool { return !b.early(got, e) }) {
+	if len(extra) > 0 && len(lacking) == 0 && !slices.ContainsFunc(extra, func(e *entry) bool { return !b.early(got, e) }) {
 		return words.WriteSkew
 	}
 	return ""

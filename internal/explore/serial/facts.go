@@ -56,7 +56,12 @@ func (b baseline) facts(got, want view) []fact {
 			contents = append(contents, deletedFact(e))
 		}
 	}
-	facts := telling(slices.Concat(cells, counts, contents, b.effectFacts(got, want, 0), b.statusFacts()))
+	cells = telling(cells)
+	first := min(1, len(cells)) // one value and one count say more than two values
+	facts := telling(slices.Concat(cells[:first], counts, cells[first:], contents, b.effectFacts(got, want, 0)))
+	if len(facts) == 0 {
+		facts = telling(b.statusFacts())
+	}
 	for number := 1; len(facts) == 0 && number <= len(b.profiles); number++ {
 		facts = telling(b.effectFacts(got, want, number))
 	}

@@ -2,6 +2,7 @@ package program
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -37,6 +38,7 @@ func (p *Program) Assign(tasks ...int) {
 
 // keepDryRun is vetDryRun for a scan. Only a program that never comes to the proxy is an error.
 func (g *group) keepDryRun(w *workerRun, problem error, connected bool) error {
+	g.determinism.forget() // the next task has the same worker's number
 	if g.turn(w.number) < len(g.scanned) {
 		return nil // a restarted application is being warmed up
 	}
@@ -64,4 +66,16 @@ func (app *application) undoRequests(ctx context.Context) error {
 	}
 	app.saved, app.origin = app.origin, nil
 	return app.undo(ctx)
+}
+
+// Unsettled reports whether the program has done something that no reset undoes.
+func (p *Program) Unsettled() bool { return p.failed() != nil }
+
+// Settle forgets that, for a new testbed.
+func (p *Program) Settle() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if _, unsure := errors.AsType[worker.Unsure](p.failure); unsure {
+		p.failure = nil
+	}
 }
