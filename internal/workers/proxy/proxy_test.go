@@ -111,6 +111,7 @@ func TestLeadsOnlyToItsDatabase(t *testing.T) {
 	if _, err := f.dial("password=wrong"); sqlState(err) != "28P01" {
 		t.Errorf("a wrong password: got %v", err)
 	}
+	f.connect("password=the-applications-own dbname=secret")
 	if got := f.text(f.connect("max_protocol_version=latest"), "SELECT current_database()"); got != f.database.Name() {
 		t.Errorf("reached %s", got)
 	}
