@@ -92,17 +92,17 @@ func (h *history) prove(s suspect, replay func(schedule.Schedule) *history) *res
 	}
 	gap := &result.Gap{Read: s.read, Commit: s.commit, Reversed: fresh.Schedule}
 	reader, writer, seen := h.Names[h.Steps[s.read].Worker-1], h.Names[h.Steps[s.commit].Worker-1], h.answer(s.read)
-	if s.inside {
-		if !h.writeMisses(s) && (read < 0 || fresh.answer(read).RowCount <= seen.RowCount) {
-			return nil
-		}
-		gap.Text = words.StaleWrite(reader, writer, s.read+1)
-	} else {
-		if read < 0 || seen.SQLState != "" || sameAnswer(seen, fresh.answer(read)) {
-			return nil
-		}
+	differs := read >= 0 && seen.SQLState == "" && !sameAnswer(seen, fresh.answer(read))
+	// A query that only might write is taken at its answer.
+	query := !s.inside || h.facts[s.read].Opaque && sqltext.Classify(h.tokens(s.read)) == sqltext.Query
+	switch {
+	case query && differs:
 		gap.Columns = changedColumns(seen, fresh.answer(read))
 		gap.Text = words.StaleRead(reader, writer, seen, gap.Columns, s.read > h.Steps[s.commit].EndedAt || len(seen.WaitedFor) > 0)
+	case s.inside && (h.writeMisses(s) || differs && fresh.answer(read).RowCount > seen.RowCount):
+		gap.Text = words.StaleWrite(reader, writer, s.read+1)
+	default:
+		return nil
 	}
 	if stale := replay(h.delay(s, s.snapshot+1)); stale == nil || len(stale.Violations) == 0 {
 		return nil // it is a later step that has to come before the commit

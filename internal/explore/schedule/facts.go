@@ -20,6 +20,8 @@ type Facts struct {
 	Writes, Judged bool
 	// RunsCode means that it may run a trigger or function, and Defers that it may do so at the commit.
 	RunsCode, Defers bool
+	// Opaque means that what it reads and writes is not known.
+	Opaque bool
 	// GivesUp means that it may give up on a lock rather than wait.
 	GivesUp bool
 }
@@ -33,7 +35,8 @@ func (r *Run) Facts(i int) Facts {
 	s := t.execution.Statement
 	facts := Facts{
 		InTransaction: t.inTransaction, KeepsSnapshot: t.execution.Level >= sqltext.RepeatableRead,
-		Writes: len(s.Written) > 0 || s.Unknown, Judged: s.Unknown, RunsCode: len(s.Functions) > 0, Defers: s.Defers(), GivesUp: s.GivesUp(),
+		Writes: len(s.Written) > 0 || s.Unknown, Judged: s.Unknown, Opaque: s.Unknown,
+		RunsCode: len(s.Functions) > 0, Defers: s.Defers(), GivesUp: s.GivesUp(),
 	}
 	for _, table := range s.Written {
 		facts.Written = append(facts.Written, table.Name)

@@ -6,6 +6,7 @@ import (
 
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -140,7 +141,7 @@ func (r *Run) ThreadChoices() (Set, error) {
 		case idlest != nil && idlest.attempt.idle < maxIdleRetries:
 			return Only(idlest.number), nil
 		case idlest != nil && idlest.attempt.looping:
-			return 0, worker.Unsure(fmt.Sprintf("%s was still retrying, and changing rows, after %d attempts", idlest.name, maxIdleRetries))
+			return 0, worker.Unsure(words.StillRetrying(idlest.name, maxIdleRetries))
 		case timed == nil:
 			return 0, nil
 		}

@@ -176,7 +176,7 @@ func (r *Run) judge() error {
 		return nil // the rules are about what all workers leave behind
 	}
 	if bits.OnesCount64(uint64(r.ended)) < r.runner.trial.Workers {
-		return worker.Unsure("every request was waiting for a connection from the application's pool; give it more connections")
+		return worker.Unsure(words.PoolExhausted)
 	}
 	show, broken, err := r.runner.testbed.Judge(r.ctx, r.effects)
 	r.show, r.violations = show, append(r.violations, broken...)

@@ -9,6 +9,7 @@ import (
 
 	"racedemo/internal/explore/pause"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -63,7 +64,7 @@ func (r *Run) takeCommits(event *Event) (err error) {
 
 func (r *Run) take(m Mark) (Event, error) {
 	if r.tick++; r.tick > maxSteps {
-		return Event{}, worker.Unsure("one schedule went on for more than 100,000 steps")
+		return Event{}, worker.Unsure(words.TooManySteps(maxSteps))
 	}
 	r.delay()
 	p, before := r.workers[m.Worker-1], r.waiters()

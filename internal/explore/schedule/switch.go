@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"racedemo/db/snapshot"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 )
@@ -64,7 +65,7 @@ func (r *Runner) assign(ctx context.Context) (err error) {
 			return err
 		}
 		if err := r.testbed.Group.Reset(ctx, 0); errors.Is(err, worker.ErrRestart) {
-			return worker.Unsure("a request before the pair leaves the application unfit for more")
+			return worker.Unsure(words.EarlierRequestHarms)
 		} else if err != nil {
 			return err
 		}

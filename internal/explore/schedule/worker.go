@@ -3,7 +3,6 @@ package schedule
 import (
 	"context"
 	"slices"
-	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -170,7 +169,7 @@ func (p *pacer) Sleep(d time.Duration) error {
 
 func (p *pacer) Retry(string) error {
 	if p.turn.retries++; p.turn.retries > maxIdleRetries {
-		return worker.Unsure("worker " + strconv.Itoa(p.turn.number) + " retries again and again without sending any SQL")
+		return worker.Unsure(words.RetriesWithoutSQL(p.turn.number))
 	}
 	return nil
 }

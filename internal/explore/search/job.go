@@ -131,7 +131,9 @@ func (w *walker) analyze() error {
 		return analyzer.Err()
 	}
 	for _, m := range w.moves {
-		w.shared = append(w.shared, slices.ContainsFunc(w.moves, func(other move) bool {
+		// A write conflicts with a read only through its commit, yet it is the better place to switch.
+		meets := m.execution != nil && analyzer.Shared(m.execution, observed)
+		w.shared = append(w.shared, meets || slices.ContainsFunc(w.moves, func(other move) bool {
 			return other.worker != m.worker && analyzer.Raced(m.footprint, other.footprint, observed)
 		}))
 	}
@@ -180,9 +182,7 @@ func (w *walker) diverge() error {
 	if !w.run.LastTry() && (w.run.Try() < fewTries || w.workers > 2) {
 		return schedule.ErrRerun
 	}
-	w.diverged = "the workers did not repeat themselves: " + describe(w.run.Schedule()) +
-		" they went on differently from one run to the next, so not every schedule could be reached. " +
-		"Code that depends on the time, on random ids, on transaction ids or on other sessions can do that; try racedemo run"
+	w.diverged = words.Diverged(w.run.Schedule().String())
 	return nil
 }
 

@@ -8,7 +8,6 @@ package search
 
 import (
 	"context"
-	"fmt"
 
 	"racedemo/internal/explore/footprint"
 	"racedemo/internal/explore/schedule"
@@ -203,11 +202,4 @@ func (s *search) simplify() error {
 		}
 		return true
 	})
-}
-
-func describe(s schedule.Schedule) string {
-	if len(s) == 0 {
-		return "from the start"
-	}
-	return fmt.Sprint("after the steps ", s)
 }
