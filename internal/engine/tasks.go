@@ -214,7 +214,7 @@ func (p *pairing) alone(ctx context.Context, t task, before []int) (solo, error)
 	if p.Journey != nil && p.Journey.Departs(t.index) != "" {
 		s.problem = p.Journey.Departs(t.index)
 	}
-	for _, v := range run.Result().Violations {
+	for _, v := range run.Violations() {
 		if v.Kind == result.Failed || v.Kind == result.Unhandled {
 			s.problem = strings.TrimSpace(v.Text + "\n" + v.Output)
 		}

@@ -60,5 +60,8 @@ func (r *Run) Touch(oids []uint32) {
 // Serial reports whether no two workers have overlapped.
 func (r *Run) Serial() bool { return r.serial() }
 
+// Violations lists what has gone wrong so far.
+func (r *Run) Violations() []result.Violation { return r.violations }
+
 // Violate adds a violation that the rules did not find.
 func (r *Run) Violate(v result.Violation) { r.violations = append(r.violations, v) }
