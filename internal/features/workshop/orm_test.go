@@ -92,6 +92,10 @@ func TestWrongPrograms(t *testing.T) {
 				result.NotPassed, "error 40P01 is not handled … in one order",
 			},
 			{
+				"no retry after a deadlock", "meeting-room", [3]edit{{", attempts: 10", ""}, {"  retry\n", "  raise\n"}, {`!= "40P01"`, `!= ""`}},
+				result.NotPassed, "error 40P01 is not handled",
+			},
+			{
 				"does nothing", "gift-card", [3]edit{{`(?s)\$paid = .*?;`, "$$paid = 0;"}, {`(?s)changed = .*?\]\)`, "changed = 0"}, {`paid = covered.*`, "paid = 0"}},
 				result.NotPassed, "neither reads nor writes",
 			},

@@ -13,10 +13,14 @@ end
 require "socket"
 require "logger"
 require "active_record"
+require "active_support/core_ext/string/inflections"
 require "active_record/connection_adapters/postgresql_adapter"
 ActiveRecord.eager_load!
-ActiveRecord::Base.name
-ActiveRecord::Migration::Current.name
+# What a first query would load. Not every version has them all.
+%w[
+  Base Migration::Current StatementCache Associations::CollectionProxy ConnectionAdapters::SchemaCache
+  ConnectionAdapters::PoolConfig ConnectionAdapters::LegacyPoolManager ConnectionAdapters::TransactionManager
+].each { |name| "ActiveRecord::#{name}".safe_constantize }
 
 def end_after(stream)
   Thread.new do
