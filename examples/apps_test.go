@@ -96,7 +96,7 @@ func TestMigrators(t *testing.T) {
 		"node-pg-migrate, unlocked": {"broken", "migrated.sql" + pgMigrate + " --no-lock", false},
 		"golang-migrate":            {"safe", `migrated.sql -- "$BIN/golang-migrate" locked`, true},
 		"golang-migrate, unlocked":  {"broken", `migrated.sql -- "$BIN/golang-migrate" unlocked`, false},
-		"kysely":                    {"safe", "migrated.sql -- node kysely.js", false},
+		"kysely":                    {"safe", "migrated.sql --prepare 'node kysely.js init' -- node kysely.js", false},
 		"kysely, unlocked":          {"broken", "migrated.sql -- node kysely.js unlocked", false},
 		"knex":                      {"safe", "migrated.sql --prepare 'node knex.js init' -- node knex.js", false},
 		// Knex creates its own tables before it has anything to lock.

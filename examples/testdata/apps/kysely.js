@@ -1,4 +1,5 @@
 // Migrates with Kysely, or with "unlocked" without its advisory lock.
+// "init" only creates Kysely's own tables, as an earlier deploy would have.
 const { Kysely, Migrator, PostgresAdapter, PostgresDialect } = require("kysely");
 const { Pool } = require("pg");
 
@@ -15,7 +16,8 @@ const migrations = {
 };
 
 const db = new Kysely({ dialect: new PostgresDialect({ pool: new Pool() }) });
-new Migrator({ db, provider: { getMigrations: async () => migrations } }).migrateToLatest().then(({ error }) => {
+const getMigrations = async () => (process.argv[2] === "init" ? {} : migrations);
+new Migrator({ db, provider: { getMigrations } }).migrateToLatest().then(({ error }) => {
   if (error) throw error;
   return db.destroy();
 });

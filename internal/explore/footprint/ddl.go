@@ -43,9 +43,29 @@ func (a *analysis) define(tokens []sqltext.Token) bool {
 		a.Written, a.Locked = include(a.Written, r), include(a.Locked, r)
 	}
 	a.mentions[currentSchema] = true // it decides where a new table goes
+	if tokens[0].Is("create") {
+		a.creates = tokens
+	}
 	a.defines, a.removes = append(a.defines, defined...), a.removes || !additive
 	a.asksLocks, a.compound = a.asksLocks || len(existing) > 0, a.compound || tables || len(existing) > 1
 	return true
+}
+
+// Creates gives the kind and name of the one object that the statement creates, if that is all it does.
+func (s *Statement) Creates() (kind, name string, ok bool) {
+	if !s.confined || s.several || s.creates == nil {
+		return "", "", false
+	}
+	i := kindAt(s.creates)
+	return s.creates[i].Value(), objectName(s.creates, i+1), true
+}
+
+// kindAt is where DDL says what kind of object it is about.
+func kindAt(tokens []sqltext.Token) int {
+	if at(tokens, 1).Is("unique", "unlogged") {
+		return 2
+	}
+	return 1
 }
 
 const currentSchema = "current_schema"
@@ -65,10 +85,7 @@ func reachesFurther(tokens []sqltext.Token) bool {
 
 // targets gives the names that a common kind of DDL is about, or nil, and whether it only adds to the schema.
 func targets(tokens []sqltext.Token) (names []string, additive bool) {
-	verb, i := tokens[0], 1
-	if at(tokens, i).Is("unique", "unlogged") {
-		i++
-	}
+	verb, i := tokens[0], kindAt(tokens)
 	kind := at(tokens, i)
 	switch name := objectName(tokens, i+1); {
 	case verb.Is("create") && (kind.Is("table") || kind.Is("type") && sqltext.Has(tokens, "enum")):

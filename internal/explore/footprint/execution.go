@@ -86,7 +86,8 @@ func (a *Analyzer) plannedScans(s *Statement, p *plan) []scan {
 // begin works out what can be known before the statement is sent.
 func (a *Analyzer) begin(e *Execution, q worker.Query) {
 	s := e.Statement
-	plannable := q.SQL != "" && !a.log.untraced && !s.several && !s.ambiguous && s.class.In(sqltext.Query, sqltext.Write)
+	tableless := s.Advisory && !s.mentions["from"] && len(s.Functions) == 0
+	plannable := q.SQL != "" && (!a.log.untraced || tableless) && !s.several && !s.ambiguous && s.class.In(sqltext.Query, sqltext.Write)
 	if plannable && (s.scans(outer) || s.Advisory) {
 		e.plan = a.plan(q)
 	}

@@ -3,6 +3,8 @@ package footprint
 import (
 	"slices"
 	"strings"
+
+	"racedemo/internal/syntax/sqltext"
 )
 
 // objects is what a statement has to do with the schema. It goes by names, since
@@ -14,7 +16,8 @@ type objects struct {
 	defines, fills []string
 	// confined means that nothing else about it is unknown, so it need not conflict with every step.
 	confined bool
-	removes  bool // its DDL does more than add
+	removes  bool            // its DDL does more than add
+	creates  []sqltext.Token // its CREATE statement
 	// It may read the system catalogs, and lock the tables that it finds there.
 	listsObjects, opensObjects bool
 

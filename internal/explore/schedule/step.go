@@ -128,6 +128,9 @@ func (r *Run) commitsDue(event Event) []*workerState {
 	return due
 }
 
+// Reword has a thread's next statement sent in another form.
+func (r *Run) Reword(thread int, reword func(sql string) string) { r.workers[thread-1].reword = reword }
+
 // send sets a worker going.
 func (r *Run) send(p *workerState, m Mark) error {
 	resumes := p.state == Paused
@@ -157,6 +160,9 @@ func (r *Run) send(p *workerState, m Mark) error {
 	next := order{worker.Order{Hold: p.statement.Holds && !p.step.InTransaction && !throughCommit}, m.Crash}
 	next.Idle = idle
 	next.Reword, p.waitLimit = r.rewriter(p, m.Point), 0
+	if p.reword != nil {
+		next.Reword, p.reword = p.reword, nil
+	}
 	if inForce := p.timeoutsInForce(); len(inForce) > 0 {
 		p.waitLimit = inForce[0].value
 	}

@@ -74,7 +74,9 @@ func (s *search) vouch(ctx context.Context) error {
 		return worker.Unsure(s.unrepeatable)
 	}
 	if spots := s.plans.uncovered(); len(spots) > 0 {
-		return s.cover(ctx, spots)
+		if err := s.cover(ctx, spots); err != nil || s.failure != nil {
+			return err
+		}
 	}
 	if s.options.NeedsRows {
 		return s.rows.untested(s.pool.profiles)

@@ -30,6 +30,14 @@ type overlap struct {
 	schedule schedule.Schedule
 }
 
+// first is the worker whose statement the overlap is about, or 0 if there is no overlap.
+func (o *overlap) first() int {
+	if o == nil {
+		return 0
+	}
+	return o.schedule[len(o.schedule)-1].Worker
+}
+
 // blindSpot is a statement whose inside the search could not step through.
 type blindSpot struct {
 	statement pause.Statement
@@ -97,7 +105,9 @@ func (p *plans) learnOverlaps(o *outcome) {
 }
 
 func (p *plans) blind(spot blindSpot) {
-	if !slices.ContainsFunc(p.blindSpots, func(known blindSpot) bool { return known.statement.Shape == spot.statement.Shape }) {
+	if !slices.ContainsFunc(p.blindSpots, func(known blindSpot) bool {
+		return known.statement.Shape == spot.statement.Shape && (spot.why != words.InCatalog || known.overlap.first() == spot.overlap.first())
+	}) {
 		p.blindSpots = append(p.blindSpots, spot)
 	}
 }
@@ -135,6 +145,17 @@ func (s *search) cover(ctx context.Context, spots []blindSpot) (err error) {
 			return err
 		}
 		defer runner.Close()
+	}
+	var open []blindSpot
+	for _, spot := range spots {
+		if covered, err := s.onlyErrorDiffers(ctx, runner, spot); err != nil {
+			return err
+		} else if !covered {
+			open = append(open, spot)
+		}
+	}
+	if spots = open; len(spots) == 0 {
+		return nil
 	}
 	runs := make([]int, len(spots))
 	for i, spot := range spots {
