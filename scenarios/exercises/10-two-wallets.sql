@@ -84,8 +84,8 @@ GROUP BY w HAVING count(e.name) <> 1;
 -- @size workers=2 senders=1 start_balance=50
 -- @size workers=2 senders=1 start_balance=60
 -- @size workers=1 amount=101
--- @size workers=4 senders=1 amount=33
 -- @deadlock-size workers=3 senders=1 start_balance=30 schedules=180
+-- @size workers=4 senders=1 amount=33
 -- @hint An UPDATE locks its row too. List the locks that each payment takes, in
 --   order.
 -- @hint Two workers cannot wait for each other if both take their locks in the
