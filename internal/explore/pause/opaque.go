@@ -43,32 +43,6 @@ func (s Statement) Foreign() bool {
 	})
 }
 
-// DefinesUnlocked reports whether s may change the system catalogs before it has
-// asked for any lock. No point can go inside such a change.
-func (s Statement) DefinesUnlocked() bool {
-	narrowed := *s.Statement
-	narrowed.Functions = s.called()
-	for _, part := range (Statement{&narrowed, s.SQL}).parts() {
-		if sqltext.Has(part, "execute") {
-			for _, token := range slices.Clone(part) {
-				if token.Kind == sqltext.String {
-					part = append(part, sqltext.Tokens(token.Value())...)
-				}
-			}
-		}
-		for i, token := range part {
-			advisory, isAdvisory := sqltext.AdvisoryFunction(token.Value())
-			if token.Is("lock") || locksRows(part, i) || isAdvisory && !advisory.Unlocks && !advisory.Shared {
-				return false
-			}
-			if token.Is("create", "alter", "drop", "grant", "revoke") || token.Is("comment") && sqltext.At(part, i+1).Is("on") {
-				return s.Unknown
-			}
-		}
-	}
-	return false
-}
-
 // ConcurrentlyMeets reports whether s is DDL that commits as it goes, as CREATE INDEX
 // CONCURRENTLY does, and other is DDL on the same table. No lock of s can be held still.
 func (s Statement) ConcurrentlyMeets(other Statement) bool {
@@ -82,10 +56,11 @@ func (s Statement) ConcurrentlyMeets(other Statement) bool {
 	})
 }
 
-// WaitsForTransaction reports whether the backend pid waits for another's
-// uncommitted row, as opposed to a lock on a table, an object or an advisory key.
-func (c *Controller) WaitsForTransaction(ctx context.Context, pid uint32) (bool, error) {
-	rows, err := c.query(ctx, fmt.Sprintf("SELECT FROM pg_locks WHERE pid = %d AND NOT granted AND locktype = 'transactionid'", pid))
+// WaitsInCatalog reports whether the backend pid, in the middle of writing a system
+// catalog, waits for another's uncommitted row. No point can go inside such a change.
+func (c *Controller) WaitsInCatalog(ctx context.Context, pid uint32) (bool, error) {
+	rows, err := c.query(ctx, fmt.Sprintf(`SELECT FROM pg_locks WHERE pid = %d
+		HAVING bool_or(locktype = 'transactionid' AND NOT granted) AND bool_or(relation < 16384 AND mode = 'RowExclusiveLock')`, pid))
 	return len(rows) > 0, err
 }
 

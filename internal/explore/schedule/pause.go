@@ -72,15 +72,14 @@ func (r *Run) IndexKinds(a Answer) ([]pause.Kind, error) {
 // this one waits, or 0. No lock kept the two from making their changes at once.
 func (r *Run) CatalogHolder(number int) (int, error) {
 	p := r.workers[number-1]
-	if p.state != Waiting || !p.statement.Unknown || !p.pausable().DefinesUnlocked() {
+	if p.state != Waiting || !p.statement.Unknown {
 		return 0, nil
 	}
-	waits, err := r.runner.controller.WaitsForTransaction(r.ctx, p.step.PID)
-	holder := r.workers[p.blockers.First()-1]
-	if !waits || !holder.unanalysed {
+	waits, err := r.runner.controller.WaitsInCatalog(r.ctx, p.step.PID)
+	if !waits {
 		return 0, err
 	}
-	return holder.number, err
+	return p.blockers.First(), err
 }
 
 // Expect says which point the next schedule may pause at. Points inside the
