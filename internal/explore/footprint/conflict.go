@@ -33,6 +33,8 @@ func (a *Analyzer) conflicts(f, g Footprint, observed Order, ended bool) bool {
 func (a *Analyzer) depends(p, q part) bool {
 	locks := q.phase&(runs|releases) != 0
 	switch {
+	case p.Statement.listens && q.Statement.notifies && q.phase&(releases|publishes) != 0:
+		return true
 	case p.phase&runs == 0:
 		return false
 	case locks && advisoryMeet(p.advisory, q.advisory), objectsMeet(p, q):

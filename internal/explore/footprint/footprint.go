@@ -46,7 +46,6 @@ const (
 	schema     = iota // read by every step that is not local; changed by what conflicts with them all
 	predicates        // SERIALIZABLE's record of who read what
 	queue             // read by a wait; changed by a deadlock, whose victim depends on the order of waits
-	channels          // who listens for notifications
 )
 
 func reading(thing uint) Footprint {

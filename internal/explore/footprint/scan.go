@@ -115,11 +115,8 @@ func lockNamed(tokens []sqltext.Token, i int) lockMode {
 // useChannels accounts for LISTEN and NOTIFY, which take effect at the commit.
 // Only the order of one against the other matters.
 func (a *analysis) useChannels(notifies bool) {
-	if a.Local, a.Holds = false, true; notifies {
-		a.reads.Set(channels)
-	} else {
-		a.changes.Set(channels)
-	}
+	a.Local, a.Holds = false, true
+	a.notifies, a.listens = a.notifies || notifies, a.listens || !notifies
 }
 
 var skipLocked = regexp.MustCompile(`skip\s+locked`)

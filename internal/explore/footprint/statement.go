@@ -62,8 +62,9 @@ type Statement struct {
 	catches    bool // a function may undo a part of its work and go on
 	deferrable bool // some of its checks may be left for the commit
 
-	advisoryCalls  int
-	hiddenAdvisory bool // it uses an advisory lock that its plan does not show
+	listens, notifies bool
+	advisoryCalls     int
+	hiddenAdvisory    bool // it uses an advisory lock that its plan does not show
 
 	level          sqltext.Level // the isolation level that it names
 	setsLevel      bool          // it sets one through a setting, perhaps to a value that it does not show
