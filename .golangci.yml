@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [apps, browser, orm, orm, php, speed]
+  build-tags: [apps, browser, orm, php, speed]
 linters:
   default: none
   enable: [govet, staticcheck, errcheck, errorlint, unused, ineffassign, depguard]

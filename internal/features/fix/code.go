@@ -197,8 +197,9 @@ func isEffect(l line) bool { return l.is("effect") }
 
 // known is the first index at which the variables that the line at i uses in a part all have their values.
 func (s session) known(i int, part clause.Part, schema schema) int {
+	variables := part.Variables()
 	for at := i - 1; at >= 0; at-- {
-		if slices.ContainsFunc(part.Variables(), func(name string) bool { return s.lines[at].sets(name, schema) }) {
+		if slices.ContainsFunc(variables, func(name string) bool { return s.lines[at].sets(name, schema) }) {
 			return at + 1
 		}
 	}

@@ -37,7 +37,7 @@ func (f failure) indexes() (found []index) {
 			return slices.Equal(slices.Sorted(slices.Values(u.Keys)), slices.Sorted(slices.Values(i.Keys))) && u.Where == i.Where
 		}
 		i.exists = slices.ContainsFunc(f.schema[i.table].Uniques, same)
-		if len(i.Keys) > 0 && f.has(i.inserts) && !slices.ContainsFunc(found, func(old index) bool { return old.table == i.table && same(old.unique) }) {
+		if len(i.Keys) > 0 && !slices.Contains(i.Keys, "") && f.has(i.inserts) && !slices.ContainsFunc(found, func(old index) bool { return old.table == i.table && same(old.unique) }) {
 			found = append(found, i)
 		}
 	}

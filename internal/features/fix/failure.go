@@ -37,17 +37,18 @@ func study(c code, found result.Result, schema schema, sent func(session int, l 
 		shared[found.Gap.Read] = true
 		f.meet(clause.Blocks(steps[found.Gap.Read].SQL))
 	}
+	blocks := make([][]clause.Block, len(steps))
 	for i, step := range steps {
-		blocks := clause.Blocks(step.SQL)
+		blocks[i] = clause.Blocks(step.SQL)
 		if len(step.WaitedFor) > 0 || step.SQLState != "" {
 			shared[i] = true
-			f.meet(blocks)
+			f.meet(blocks[i])
 		}
 		for j, other := range steps[:i] {
 			if other.Worker == step.Worker {
 				continue
 			}
-			if table, ok := f.overlap(blocks, clause.Blocks(other.SQL)); ok && !f.missed(step, other) && !f.missed(other, step) {
+			if table, ok := f.overlap(blocks[i], blocks[j]); ok && !f.missed(step, other) && !f.missed(other, step) {
 				shared[i], shared[j] = true, true
 				f.meet([]clause.Block{{Tables: []clause.Table{table}}})
 			}

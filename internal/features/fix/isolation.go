@@ -31,11 +31,11 @@ func oneSnapshot(f failure) []change {
 func freshSnapshots(f failure) []change {
 	locks := func(l line) bool { _, _, advisory := l.advisory(); return advisory || l.main().Has(clause.Locking) }
 	changed := f.each(func(s session) session {
-		for i, l := range s.lines {
-			strict := sqltext.LevelIn(l.Text) != sqltext.ReadCommitted || f.isolation != result.ReadCommitted
-			if l.begins() && strict && s.first(locks) > i {
-				s = s.edit(i, atLevel(result.ReadCommitted))
-			}
+		strict := s.first(func(l line) bool {
+			return l.class().In(sqltext.Begin, sqltext.Set) && sqltext.LevelIn(l.Text) != sqltext.ReadCommitted
+		})
+		if lock := s.first(locks); lock >= 0 && s.transactions()[lock] >= 0 && (strict >= 0 || f.isolation != result.ReadCommitted) {
+			s, _ = s.enclose(lock, lock, result.ReadCommitted)
 		}
 		return s
 	})

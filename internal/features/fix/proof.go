@@ -105,6 +105,9 @@ func (s *search) try(ctx context.Context, c change) error {
 		}
 		return nil
 	}
+	if s.racesProgram() { // the proxy changes a statement wherever it comes from, and the diff must show that
+		c.code.sessions = s.original.editAll(rewrite).sessions
+	}
 	built, err := s.build(c)
 	if err == nil {
 		built.rewrite = rewrite

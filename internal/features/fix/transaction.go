@@ -114,19 +114,30 @@ func (s session) enclose(first, last int, level result.Isolation) (session, int)
 	if begin < 0 || begin != begins[last] {
 		s, begin = s.unite(first, last)
 	}
+	// SET TRANSACTION must come before any query, and overrides what the BEGIN says.
+	setter, begins := begin, s.transactions()
+	for i, l := range s.lines {
+		if begins[i] == begin && l.class() == sqltext.Set && sqltext.At(sqltext.Tokens(l.Text), 1).Is("transaction") {
+			s, setter = s.move(i, begin+1), begin+1
+		}
+	}
 	if level != "" {
-		s = s.edit(begin, atLevel(level))
+		s = s.edit(setter, atLevel(level))
 	}
 	return s, begin
 }
 
-// atLevel returns the edit that gives a BEGIN an isolation level.
+// atLevel returns the edit that gives a BEGIN or a SET TRANSACTION an isolation level.
 func atLevel(level result.Isolation) func(string) string {
 	return func(sql string) string {
-		if sqltext.Has(sqltext.Tokens(sql), "only") {
-			return "BEGIN ISOLATION LEVEL " + level.SQL() + " READ ONLY"
+		tokens, mode := sqltext.Tokens(sql), " ISOLATION LEVEL "+level.SQL()
+		if sqltext.Has(tokens, "only") {
+			mode += " READ ONLY"
 		}
-		return "BEGIN ISOLATION LEVEL " + level.SQL()
+		if sqltext.Classify(tokens) == sqltext.Set {
+			return "SET TRANSACTION" + mode
+		}
+		return "BEGIN" + mode
 	}
 }
 
