@@ -47,7 +47,6 @@ type outcome struct {
 	visits []visit // from the branch's node on
 	moves  []move  // from the start
 	races  []racePair
-	late   schedule.Set // the threads that have had to wait for a connection
 	// shared holds, when the job does not reduce, whether each move conflicts with any of another worker.
 	shared   []bool
 	observed footprint.Order
@@ -80,6 +79,7 @@ type walker struct {
 	disturbed  bool // a worker looked at the locks while racedemo held one
 	answers    []schedule.Answer
 	after      map[int][]int // by thread, for its next move
+	late       schedule.Set  // the threads whose next move has waited for a connection
 	offers     []*offer
 	lastCrash  map[int]schedule.Position // where each worker was last offered one
 	divisibles map[*footprint.Execution]bool
@@ -204,7 +204,8 @@ func (w *walker) look() (state, error) {
 }
 
 func (w *walker) move(worker int) (move, state, error) {
-	m := move{worker: worker, after: w.after[worker]}
+	m := move{worker: worker, after: w.after[worker], late: w.late.Has(worker)}
+	w.late &^= schedule.Only(worker)
 	delete(w.after, worker)
 	for {
 		before := w.run.Position(worker)

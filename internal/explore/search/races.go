@@ -80,12 +80,31 @@ func (o *outcome) reverse(path []*node, ahead *frontier, causes causes) {
 		if starters := r.starters & n.choices; starters != 0 && starters&(n.chosen|workersOf(n.asleep)) == 0 {
 			n.fork(o.job.plan, starters.First(), ahead, o.job.plan.cost+n.departures+1)
 			causes.add(o.moves[r.early].step, o.moves[r.late].step)
-		} else if starters == 0 && r.starters&o.late != 0 { // any move may free the connection that it was waiting for
-			n.forkAll(o.job.plan, n.choices, ahead)
+		} else if starters == 0 {
+			n.forkAll(o.job.plan, o.freeingMoves(n, r), ahead)
 		}
 	}
 	// A crash keeps its worker's other statements from running, so they show up in no race.
 	for i, m := range o.moves {
 		path[i].forkAll(o.job.plan, m.dropped&path[i].choices, ahead)
 	}
+}
+
+// freeingMoves returns the moves to try at n if a race's starter cannot go there for lack of a
+// connection. Another statement of its own worker will free one; failing that, anyone's may.
+func (o *outcome) freeingMoves(n *node, r racePair) schedule.Set {
+	moved := schedule.Set(0)
+	for _, m := range o.moves[r.early+1 : r.late+1] {
+		if !m.late || !(r.starters &^ moved).Has(m.worker) {
+			moved |= schedule.Only(m.worker)
+			continue
+		}
+		for thread := schedule.WorkerOf(m.worker, n.workers); thread <= schedule.MaxThreads; thread += n.workers {
+			if n.choices.Has(thread) && thread != o.moves[r.early].worker {
+				return schedule.Only(thread)
+			}
+		}
+		return n.choices
+	}
+	return 0
 }

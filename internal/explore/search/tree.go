@@ -16,6 +16,7 @@ type move struct {
 	footprint footprint.Footprint
 	woke      schedule.Set
 	after     []int // earlier moves of other threads that it has waited for
+	late      bool  // it had to wait for a connection from a pool
 	dropped   schedule.Set
 
 	steps     int // how many it is made of

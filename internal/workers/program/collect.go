@@ -24,7 +24,7 @@ func (t *thread) collect(ctx context.Context, s situation) error {
 			return err
 		}
 	}
-	if w.careful() && !slices.ContainsFunc(w.arrived, (*request).listens) && (!w.over || g.afterAnswer.Load()) {
+	if w.careful() && (othersPending || !w.owed() || len(w.arrived) > 0) && !slices.ContainsFunc(w.arrived, (*request).listens) && (!w.over || g.afterAnswer.Load()) {
 		if err := t.awaitRest(ctx, s, before, othersPending); err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func (t *thread) awaitFirst(ctx context.Context, s situation) error {
 			switch listener := w.listener(); {
 			case g.surprised.Load():
 				return g.startOver()
-			case g.pool.owe(t, s, nil):
+			case silent >= g.reactions.caution().quiet*2 && g.pool.owe(t, s, g.reactions.guessFirst(s)):
 			case listener != nil && (silent >= time.Second || g.waitsAt(s)):
 				g.waitingPlaces.Store(s, true)
 				w.arrived = append(w.arrived, &request{client: listener, Call: notificationWait})
@@ -152,7 +152,7 @@ func (t *thread) awaitRest(ctx context.Context, s situation, before int, othersP
 			quiet = 0
 		case <-tick.C:
 			quiet += step
-			if now, _ := w.proxy.Activity(); now != activity || w.atWork() {
+			if now, _ := w.proxy.Activity(); now != activity || (quiet >= needed || quiet%(5*step) == 0) && w.atWork() {
 				activity, quiet = now, 0
 			}
 		}
@@ -163,7 +163,7 @@ func (t *thread) awaitRest(ctx context.Context, s situation, before int, othersP
 	if len(came) > 1 || len(came) > 0 && othersPending {
 		g.overlaps.Store(true)
 	}
-	if slices.Sort(came); !t.owed() && !g.pool.owe(t, s, came) {
+	if slices.Sort(came); !t.owed() && !g.pool.owe(t, s, g.reactions.guess(s, came)) {
 		g.reactions.record(s, came, othersPending)
 	}
 	return nil

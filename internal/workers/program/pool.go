@@ -22,6 +22,9 @@ type shortage struct {
 	missing int
 }
 
+// anyCall stands for the summary of a call that has never been seen.
+const anyCall = "?"
+
 type owedCall struct {
 	summary string
 	cause   *thread
@@ -60,8 +63,7 @@ func (p *pool) atLimit() bool {
 
 // owe takes the calls that have not come to be waiting for a connection, if the pool
 // has none and another request is using some. It reports whether it did.
-func (p *pool) owe(t *thread, s situation, came reaction) bool {
-	missing := p.group.reactions.guess(s, came)
+func (p *pool) owe(t *thread, s situation, missing reaction) bool {
 	size := p.size()
 	if len(missing) == 0 || size == 0 || !p.group.traffic.anyClient(func(c *client) bool {
 		return c.owner.Load() != t.worker && (c.occupied.Load() || c.holds())
@@ -72,8 +74,8 @@ func (p *pool) owe(t *thread, s situation, came reaction) bool {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.limit = size
-	if first, ok := p.first[shortage{s, len(missing)}]; !ok {
-		p.first[shortage{s, len(missing)}] = fmt.Sprint(missing)
+	if first, ok := p.first[shortage{s.key(), len(missing)}]; !ok {
+		p.first[shortage{s.key(), len(missing)}] = fmt.Sprint(missing)
 	} else if first != fmt.Sprint(missing) {
 		p.group.distrust(fmt.Sprintf("the application's pool runs out of its %d connections, and chance decides which statement has to wait, "+
 			"so schedules cannot be repeated; give the pool enough for all that %d requests send at once", size, p.group.testbed.Workers))
@@ -88,7 +90,7 @@ func (p *pool) owe(t *thread, s situation, came reaction) bool {
 func (p *pool) claim(r *request) *thread {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	i := slices.IndexFunc(p.owed, func(call owedCall) bool { return call.summary == r.summary })
+	i := slices.IndexFunc(p.owed, func(call owedCall) bool { return call.summary == r.summary || call.summary == anyCall })
 	if i < 0 || r.client.holds() {
 		return nil
 	}

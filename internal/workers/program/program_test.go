@@ -158,6 +158,7 @@ func TestVerdicts(t *testing.T) {
 		"a chain beside a read":        {served("chain", "plain"), result.Broken, "oversold"},
 		"waits for its own lock":       {do("second-connection"), result.Broken, "waits for ever"},
 		"served, SQL after the answer": {served("after", "plain"), result.Broken, "oversold"},
+		"served, pool runs out":        {served("reads-locked", "plain", "pool_max_conns=4"), result.Safe, ""},
 		"listens, then looks":          {pair("listen-first", "notify"), result.Safe, ""},
 		"served, background job":       {served("background", "plain"), result.Inconclusive, "background job"},
 		"served, transaction left":     {served("abandon", "plain"), result.Inconclusive, "leaves a transaction open"},

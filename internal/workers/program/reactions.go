@@ -17,7 +17,16 @@ type reaction []string
 type situation struct {
 	task  int
 	cause string // the summary of the statement that was answered
+	last  bool   // nothing else is pending, and the answer is to a statement that has run
 	path  uint64 // all its answered statements, in any order, with their counts of rows
+}
+
+// key is what decides the reaction. With nothing else pending, it does not matter which answer came last.
+func (s situation) key() situation {
+	if s.last {
+		s.cause = ""
+	}
+	return s
 }
 
 // anyPath is the situation after the same statement, whatever came before.
@@ -52,7 +61,7 @@ func (r *reactions) caution() caution {
 func (r *reactions) compare(s situation, came reaction) (known bool, missing reaction) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for _, seen := range r.seen[s] {
+	for _, seen := range r.seen[s.key()] {
 		if rest, ok := seen.without(came); ok && len(rest) == 0 {
 			known = true
 		} else if ok {
@@ -71,6 +80,14 @@ func (r *reactions) guess(s situation, came reaction) reaction {
 	defer r.mutex.Unlock()
 	missing, _ := r.latest[s.anyPath()].without(came)
 	return missing
+}
+
+// guessFirst is guess for a worker that has nothing pending, and has not ended.
+func (r *reactions) guessFirst(s situation) reaction {
+	if missing := r.guess(s, nil); len(missing) > 0 {
+		return missing
+	}
+	return reaction{anyCall}
 }
 
 func (whole reaction) without(part reaction) (reaction, bool) {
@@ -92,8 +109,8 @@ func (r *reactions) record(s situation, came reaction, othersPending bool) {
 	if r.seen == nil || len(r.seen) > remembered {
 		r.seen, r.latest, r.leads = map[situation][]reaction{}, map[situation]reaction{}, map[situation]bool{}
 	}
-	if !slices.ContainsFunc(r.seen[s], func(seen reaction) bool { return slices.Equal(seen, came) }) {
-		r.seen[s] = append(r.seen[s], came)
+	if !slices.ContainsFunc(r.seen[s.key()], func(seen reaction) bool { return slices.Equal(seen, came) }) {
+		r.seen[s.key()] = append(r.seen[s.key()], came)
 	}
 	if othersPending {
 		r.leads[s.anyPath()] = r.leads[s.anyPath()] || len(came) > 0

@@ -98,6 +98,7 @@ func (t *thread) deliver(ctx context.Context, r *request) (situation, error) {
 		if s.cause = r.summary; r.Prepares { // whether a driver prepares depends on the connection that it gets
 			s.cause = "PREPARE " + r.summary
 		} else {
+			s.last = !w.pending(t)
 			w.path += maphash.String(w.group.determinism.seed, r.summary+t.outcome)
 		}
 		s.path = w.path
