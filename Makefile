@@ -8,7 +8,7 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # The race detector would otherwise sleep for a second at each exit, and it makes garbage collection dear.
 TEST := GORACE=atexit_sleep_ms=0 GOGC=400 go test $(RACE) -p 2 -timeout 30m
 
-.PHONY: help run build install test test-browser test-php test-orm test-apps test-workshop test-versions lint bench dist
+.PHONY: help run build install test test-overlap test-browser test-php test-orm test-apps test-workshop test-versions lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -24,6 +24,9 @@ install: ## Install racedemo in Go's bin directory
 
 test: ## Run the tests, on a private PostgreSQL
 	$(TEST) ./...
+
+test-overlap: ## Compare check with real overlap on many generated races
+	go test -count 1 -timeout 60m ./internal/explore/overlap -races 600 -rounds 40
 
 test-browser: ## Test the HTML page (needs Chromium)
 	$(TEST) -tags browser ./internal/report/page

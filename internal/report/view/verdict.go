@@ -146,7 +146,7 @@ func Caveats(report result.Report) []string {
 			level = "at " + ranAt(safe[0])
 		}
 		all = append(all, fmt.Sprintf(`"safe" means that the search finished and saw no violation %s (%s). `+
-			"It says nothing of more workers or other starting data.", level, covered(safe)))
+			"It says nothing of more workers, other data, the passing of time, or more than one pause, crash or timeout in a schedule.", level, covered(safe)))
 	}
 	return all
 }
