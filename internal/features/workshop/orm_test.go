@@ -3,6 +3,8 @@
 package workshop
 
 import (
+	"fmt"
+	"net"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"racedemo/internal/engine"
 	"racedemo/internal/result"
 	"racedemo/scenarios/exercises"
 )
@@ -96,6 +99,12 @@ func TestWrongPrograms(t *testing.T) {
 				result.NotPassed, "error 40P01 is not handled",
 			},
 			{
+				"answers before the commit", "transfer", [3]edit{
+					{`(?s)(\}\);\n)(answer.*)`, "$2$1"}, {`(?s)(end\n)(answer.*)`, "$2$1"}, {`(?m)^answer`, "    answer"},
+				},
+				result.NotPassed, "accepted with no payment",
+			},
+			{
 				"does nothing", "gift-card", [3]edit{{`(?s)\$paid = .*?;`, "$$paid = 0;"}, {`(?s)changed = .*?\]\)`, "changed = 0"}, {`paid = covered.*`, "paid = 0"}},
 				result.NotPassed, "neither reads nor writes",
 			},
@@ -135,6 +144,35 @@ func TestWrongPrograms(t *testing.T) {
 					t.Errorf("the learner hears of the preloader: %s", grade.Reason)
 				}
 			})
+		}
+	})
+}
+
+// The preloader's forks are no children of a worker's process, so they need a guard of their own.
+func TestProgramsReachOnlyTheScratchDatabase(t *testing.T) {
+	other := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer other.Close()
+	eachLanguage(t, func(t *testing.T, g *Grader, language exercises.Language, path func(string) string) {
+		connect := map[exercises.Language]string{
+			exercises.Laravel: `fsockopen('127.0.0.1', %d);`,
+			exercises.Rails:   `require "socket"; TCPSocket.new("127.0.0.1", %d)`,
+			exercises.Django:  `import socket; socket.create_connection(("127.0.0.1", %d))`,
+		}[language]
+		start := exercises.BuiltIn().Find("gift-card").Versions[language].Start
+		save(t, path("gift-card"), start+fmt.Sprintf(connect, other.Addr().(*net.TCPAddr).Port))
+		want(t, g, path("gift-card"), result.Ungraded, "tried to connect to "+other.Addr().String())
+		want(t, g, save(t, path("gift-card"), start), result.NotPassed, "pays for more")
+	})
+}
+
+// A command of the learner's own runs with no preloader, as every program does outside Linux.
+func TestTypedCommand(t *testing.T) {
+	eachLanguage(t, func(t *testing.T, g *Grader, language exercises.Language, path func(string) string) {
+		file := save(t, path("username"), exercises.BuiltIn().Find("username").Versions[language].Solution)
+		g.Program.Commands = [][]string{{must(FindInterpreter(t.Context(), language, filepath.Dir(file))), file}}
+		report := must(g.Replay(t.Context(), must(g.Library.Open(file)), engine.Request{Mode: result.Replay, Seed: engine.DefaultSeed}))
+		if found := report.Results[0]; found.Verdict != result.Held {
+			t.Errorf("got %s: %v", found.Verdict, found.Violations)
 		}
 	})
 }
