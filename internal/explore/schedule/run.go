@@ -157,7 +157,7 @@ type Position struct {
 	Effects int
 	// WaitsFor holds the workers whose locks it is waiting for.
 	WaitsFor Set
-	// Timed means that a lock_timeout or statement_timeout is in force.
+	// Timed means that a lock_timeout or statement_timeout is in force that an ordinary wait could reach.
 	Timed bool
 	// Statement is what Step can touch.
 	Statement pause.Statement
@@ -179,7 +179,7 @@ func (r *Run) Position(number int) Position {
 	position.Last, position.Holding, position.Lasting = p.tracker.Last(), p.tracker.Holding(), p.lasting
 	if p.state != Done {
 		position.Step, position.Shape = p.step, p.statement.Shape
-		position.Statement, position.Timed = p.pausable(), p.timed()
+		position.Statement, position.Timed = p.pausable(), p.timed() && p.timeoutsInForce()[0].value < safeguardTimeout
 		position.Local = p.state == Ready && p.step.Kind == result.Statement && p.statement.Local
 	}
 	return position

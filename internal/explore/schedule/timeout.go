@@ -19,6 +19,8 @@ import (
 const (
 	shortTimeout = 50 * time.Millisecond // doubled each time that it fires too soon
 	longTimeout  = time.Hour
+	// From safeguardTimeout on, one is taken to fire only if nobody can end the wait.
+	safeguardTimeout = 10 * time.Minute
 	// unknownTimeout is assumed of one that is worked out in SQL.
 	unknownTimeout = 10 * time.Second
 	// maxAccidents is how often a schedule is run again because a timeout fired by itself.
