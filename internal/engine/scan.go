@@ -101,7 +101,7 @@ func (p *pairing) hider() func(string) string {
 
 // prepare starts the application, runs the tasks alone, and lists the pairs.
 func (p *pairing) prepare(ctx context.Context) (pairs [][2]*task, err error) {
-	if err := p.list(ctx); err != nil {
+	if err := p.persist(func() error { return p.list(ctx) }); err != nil {
 		return nil, err
 	}
 	if most := slices.Max(slices.Concat([]int{0}, p.Pair, p.Skip)); most > len(p.tasks) {
@@ -112,7 +112,7 @@ func (p *pairing) prepare(ctx context.Context) (pairs [][2]*task, err error) {
 		if p.Scan || slices.Contains(p.Pair, b+1) {
 			p.progress(p.trial, "running "+second.Name+" alone")
 			limited, cancel := p.limit(ctx)
-			err := p.survey(limited, second)
+			err := p.persist(func() error { return p.survey(limited, second) })
 			if cancel(); err != nil {
 				return nil, cmp.Or(context.Cause(ctx), err)
 			}
@@ -134,7 +134,12 @@ func (p *pairing) race(ctx context.Context, a, b task) (result.Result, error) {
 	trial := p.trial
 	trial.Strategy = p.strategy(a.index, b.index)
 	p.progress(trial, "setting up")
-	found, skipped, err := p.try(limited, trial, a, b)
+	var found result.Result
+	var skipped []int
+	err := p.persist(func() (err error) {
+		found, skipped, err = p.try(limited, trial, a, b)
+		return err
+	})
 	if reason, ok := errors.AsType[unraced](err); ok {
 		found, err = result.Result{Verdict: result.Inconclusive, Reason: string(reason)}, nil
 	}

@@ -90,12 +90,20 @@ func (p *pairing) use(ctx context.Context, before []int, tasks ...int) error {
 }
 
 func (p *pairing) open(ctx context.Context) (err error) {
-	for p.runner == nil {
-		if p.runner, err = schedule.Open(ctx, p.trial); !errors.Is(err, program.ErrRestartTrial) {
-			break
-		}
+	if p.runner == nil {
+		p.runner, err = schedule.Open(ctx, p.trial)
 	}
 	return err
+}
+
+// persist does something again on a new database, for as long as the program asks for one.
+func (p *pairing) persist(do func() error) error {
+	for {
+		if err := do(); !errors.Is(err, program.ErrRestartTrial) {
+			return err
+		}
+		p.close()
+	}
 }
 
 func (p *pairing) close() {
