@@ -3,20 +3,15 @@ package program
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"racedemo/db/snapshot"
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/proxy"
-)
-
-const (
-	moreThreads = "give it more threads or processes, and its pool more connections"
-	oneAtATime  = "the server handles one request at a time, so requests never overlapped; " + moreThreads
 )
 
 // application is the host that --serve starts. The workers are requests to it.
@@ -65,7 +60,7 @@ func (app *application) open(ctx context.Context) error {
 func (app *application) holdRequests(together int) {
 	// This long without a new request means that it is serving as many as it can.
 	const full = 300 * time.Millisecond
-	app.barrier.Store(newBarrier(app.group, together, func() time.Duration { return full }, oneAtATime))
+	app.barrier.Store(newBarrier(app.group, together, func() time.Duration { return full }, words.OneAtATime))
 }
 
 // Work makes one request.
@@ -93,7 +88,7 @@ func (app *application) run(ctx context.Context, w *workerRun) (*result.Violatio
 		return nil, err
 	}
 	if w.holding((*client).InTransaction) {
-		return nil, worker.Unsure("the application leaves a transaction open after it has answered")
+		return nil, worker.Unsure(words.LeavesTransaction)
 	}
 	violation, err := w.violation()
 	if violation != nil {
@@ -157,7 +152,7 @@ func (app *application) suspend(w *workerRun) {
 
 func (app *application) observe(answer worker.Answer) {
 	if changes(answer) && !app.warm.Load() && !app.overlaps.Load() {
-		app.note("The application changed rows as it started. The starting state is what @setup and it left together.")
+		app.note(words.ChangedAtStart)
 	}
 }
 
@@ -166,7 +161,7 @@ func (*application) mayGoOn(*workerRun) bool   { return true }
 func (*application) subject(*workerRun) string { return "the application" }
 
 func (*application) lateSQL(*workerRun) string {
-	return "the application sends SQL outside its requests, as a background job does, and that cannot be scheduled"
+	return words.SQLOutsideRequests
 }
 
 func (app *application) stalled(w *workerRun) string {
@@ -174,9 +169,9 @@ func (app *application) stalled(w *workerRun) string {
 	case len(w.sources) > 0:
 		return w.silence()
 	case started > 1:
-		return fmt.Sprintf("the server handles only %d requests at a time, so %d never overlapped; %s", started, app.testbed.Workers, moreThreads)
+		return words.NeverOverlapped(int(started), app.testbed.Workers)
 	}
-	return oneAtATime
+	return words.OneAtATime
 }
 
 // Reset asks for a new testbed if the application has to be started again, since

@@ -3,11 +3,11 @@ package program
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"time"
 
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -200,18 +200,15 @@ func (w *workerRun) stalled(silent time.Duration) error {
 	w.silent = silent.Round(100 * time.Millisecond)
 	switch {
 	case w.dryRun && w.group.traffic.clientCount() == 0:
-		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database: "+
-			"after %s it had not connected to the one in DATABASE_URL, PG* and DB_*", w.group.host.subject(w), w.silent))
+		return worker.Unsure(words.NeverConnected(w.group.host.subject(w), w.silent))
 	case w.dryRun:
-		return worker.Unsure(fmt.Sprintf("%s stalled on something outside the database: run alone, it neither sent SQL nor ended for %s",
-			w.group.shown(w.number), w.silent))
+		return worker.Unsure(words.StallsAlone(w.group.shown(w.number), w.silent))
 	}
 	return worker.Unsure(w.group.host.stalled(w))
 }
 
 func (w *workerRun) silence() string {
-	return fmt.Sprintf("%s stalled on something outside the database, such as a lock that another worker holds: "+
-		"it neither sent SQL nor ended for %s", w.group.host.subject(w), w.silent)
+	return words.Stalls(w.group.host.subject(w), w.silent)
 }
 
 // learnFromSurprise ends a search in which a call came when nobody was waiting for it. Its
@@ -224,5 +221,5 @@ func (g *group) learnFromSurprise() error {
 	if g.reactions.forget(g.overlaps.Swap(true)) {
 		return ErrRestartTrial
 	}
-	return worker.Unsure("the program sends SQL at times that no answer explains, as a background job or a timer does, and that cannot be scheduled")
+	return worker.Unsure(words.UnexplainedSQL)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/proxy"
 )
@@ -35,10 +36,10 @@ func (c commands) open(ctx context.Context) error {
 			return err
 		}
 		if w.leftChild {
-			c.missed(c.subject(w) + " leaves a process running when it exits, whose SQL cannot be scheduled")
+			c.missed(words.LeavesProcess(c.subject(w)))
 		}
 		if c.Stepped && w.process.endedAt.Sub(c.traffic.lastCall()) > 3*time.Second {
-			c.note(c.subject(w) + " takes seconds to exit after its last statement, and every schedule waits for that. Does it leave a pool open?")
+			c.note(words.SlowExit(c.subject(w)))
 		}
 		return c.restore(ctx, saved)
 	})
@@ -71,7 +72,7 @@ func (c commands) mayGoOn(w *workerRun) bool   { return w.process.tree.alive() }
 func (c commands) subject(w *workerRun) string { return c.shown(w.number) }
 
 func (c commands) lateSQL(w *workerRun) string {
-	return c.subject(w) + " still has SQL under way when it exits, and that cannot be scheduled"
+	return words.ExitsEarly(c.subject(w))
 }
 
 func (c commands) stalled(w *workerRun) string { return w.silence() }

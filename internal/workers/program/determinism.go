@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -67,8 +68,7 @@ func (w *workerRun) did(action string) {
 		return // the scheduler chooses which comes next
 	}
 	if before := w.group.determinism.first(w.past, action); before != action {
-		w.group.missed(fmt.Sprintf("%s sends different statements under the same schedule: after the same answers it once went on to %s, and once to %s",
-			w.group.host.subject(w), before, action))
+		w.group.missed(words.SendsDifferent(w.group.host.subject(w), before, action))
 	}
 }
 

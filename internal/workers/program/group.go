@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os/exec"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"time"
 
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/proxy"
@@ -136,10 +136,9 @@ func (g *group) work(ctx context.Context, number int, pacer worker.Pacer) (*resu
 	switch {
 	case err != nil || !g.Stepped:
 	case len(w.sources) == 0:
-		g.distrust(fmt.Sprintf("%s %d ended without sending any SQL, which it did send when run alone", g.name(number), number))
+		g.distrust(words.SentNothing(g.name(number), number))
 	case w.ignored().SQLState != "":
-		g.excused.CompareAndSwap(nil, new(fmt.Sprintf("A worker ended on an SQL error and still exited with %d, which counts as a success: %s.",
-			w.process.status, w.ignored().Error)))
+		g.excused.CompareAndSwap(nil, new(words.IgnoredError(w.process.status, w.ignored().Error)))
 	}
 	return violation, err
 }
@@ -184,11 +183,11 @@ func (w *workerRun) violation() (*result.Violation, error) {
 		return nil, w.process.err
 	}
 	violation := &result.Violation{
-		Kind: result.Failed, Text: fmt.Sprintf("%s failed with %s", w.group.shown(w.number), w.process.err),
+		Kind: result.Failed, Text: words.ProgramFailed(w.group.shown(w.number), w.process.err),
 		SQLState: w.failure.SQLState, Output: w.process.report(),
 	}
 	if w.failure.SQLState != "" {
-		violation.Text += " after the error: " + w.failure.Error
+		violation.Text = words.AfterError(violation.Text, w.failure.Error)
 	}
 	return violation, nil
 }

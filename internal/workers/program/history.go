@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -22,8 +23,7 @@ const (
 	longestPoll = 12
 )
 
-var pollingNote = fmt.Sprintf("The program polls: it made %d attempts with the same answers. It was held between attempts until another "+
-	"worker had moved, so what it does when it gives up may not have been tried.", polls)
+var pollingNote = words.ProgramPolls(polls)
 
 // history tells from a worker's steps when it is starting over.
 type history struct {

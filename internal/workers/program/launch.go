@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/proxy"
 )
@@ -108,7 +109,7 @@ func (app *application) awaitQuiet(ctx context.Context) error {
 	if poll(ctx, limit, func() bool { return time.Since(began) > pause && app.traffic.quiet(pause) }) {
 		return nil
 	}
-	return worker.Unsure("the application keeps sending SQL, or keeps a transaction open, while it has no request to serve")
+	return worker.Unsure(words.NeverIdle)
 }
 
 // warmUp gives each request its dry run. A restarted application gets one more,

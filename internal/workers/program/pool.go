@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"racedemo/internal/result/words"
 )
 
 // pool follows the calls that wait inside an application for one of its connections. Such a
@@ -70,7 +72,7 @@ func (p *pool) owe(t *thread, s situation, missing reaction) bool {
 	}) {
 		return false
 	}
-	p.group.note(fmt.Sprintf("The application's pool ran out of its %d connections. Orders that need more at once were not tried.", size))
+	p.group.note(words.PoolRanOut(size))
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.limit = size

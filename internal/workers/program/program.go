@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed"
 	"racedemo/internal/testbed/worker"
 	"racedemo/internal/workers/proxy"
@@ -99,17 +100,16 @@ func (p *Program) Qualify(found *result.Result) []string {
 	switch {
 	case p.doubt == "":
 	case found.Verdict == result.Held && p.Stepped:
-		p.note("Not every statement was paced: " + p.doubt + ".")
+		p.note(words.NotAllScheduled(p.doubt))
 	case found.Verdict != result.Broken || onlyStuck:
 		found.Verdict, found.Reason, found.Violations, found.Timeline = result.Inconclusive, p.doubt, nil, nil
 	}
 	if len(p.Commands) > 0 && found.Timeline != nil && found.Serial && len(found.Violations) > 0 && found.Violations[0].Kind == result.Failed {
-		p.note("The exit status counts as a failure. If a refusal such as \"sold out\" is a right answer, " +
-			"name its status with --ok-exit (curl -f exits with 22 for any HTTP status from 400 up).")
+		p.note(words.ExitStatusFails)
 	}
 	if found.Verdict == result.Safe || found.Verdict == result.Held {
 		if slices.ContainsFunc(p.Commands, ignoresStatus) {
-			p.note("Without -f, curl exits with 0 whatever the HTTP status, so a request that failed counts as a success.")
+			p.note(words.CurlIgnoresStatus)
 		} else if text := p.excused.Load(); text != nil {
 			p.note(*text)
 		}

@@ -3,10 +3,10 @@ package program
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"hash/maphash"
 	"slices"
 
+	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
 )
 
@@ -228,8 +228,7 @@ func (w *workerRun) free(preferred *thread, wanted int) (free []*thread) {
 		}
 	}
 	if len(free) < wanted {
-		w.group.missed(fmt.Sprintf("%s uses more than %d connections at once, so not every order of its statements can be tried",
-			w.group.host.subject(w), w.threads.MaxThreads()))
+		w.group.missed(words.TooManyConnections(w.group.host.subject(w), w.threads.MaxThreads()))
 	}
 	slices.SortFunc(free, func(a, b *thread) int { return cmp.Compare(a.number, b.number) })
 	return free
@@ -239,7 +238,7 @@ func (w *workerRun) free(preferred *thread, wanted int) (free []*thread) {
 func (w *workerRun) startLate(r *request, cause *thread) error {
 	free := w.free(nil, 1)
 	if len(free) == 0 {
-		return worker.Unsure("the application uses too many connections at once")
+		return worker.Unsure(words.TooManyLateConnections)
 	}
 	t := free[0]
 	t.busy, t.hangsUp, t.client, t.pacer = true, false, r.client, w.threads.StartLate(t.number, cause.number)
