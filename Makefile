@@ -37,14 +37,14 @@ test-php: ## Test the Eloquent example (needs php, php-pgsql, php-illuminate-dat
 test-orm: ## Test how fixes are spelled (needs test-php's packages, ruby-activerecord, ruby-pg, python3-django, python3-psycopg2)
 	go test -tags orm -count 1 -run Spellings ./internal/features/fix
 
-test-apps: examples/testdata/apps/node_modules examples/shop/node_modules ## Race real libraries; SHORT=1 for a quick part (needs Node, a JDK, pgjdbc)
+test-apps: examples/testdata/apps/node_modules examples/shop/node_modules ## Race real libraries; SHORT=1 for a quick part (needs Node, a JDK, pgjdbc; in full, Rust)
 	go test -tags apps -count 1 -p 1 -timeout 60m $(if $(SHORT),-short) ./examples/...
 
 test-workshop: ## Grade the exercises in every language; SHORT=1 for a quick part (needs Eloquent, Active Record, Django)
 	go test -tags orm -count 1 -timeout 60m $(if $(SHORT),-short) ./internal/features/workshop
 
 %/node_modules: %/package.json
-	cd $* && npm install --no-audit --no-fund --no-package-lock
+	cd $* && npm install --ignore-scripts --no-audit --no-fund --no-package-lock
 	touch $@
 
 test-versions: $(POSTGRES_VERSIONS:%=bin/postgres-%) ## Run the tests on PostgreSQL 13 and 18 (needs micromamba)

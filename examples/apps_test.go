@@ -4,9 +4,11 @@ package examples_test
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -26,6 +28,9 @@ type app struct {
 // checkApps runs each check in dir, within the default timeout. Before that it runs
 // each build, a shell line that puts a program in $BIN.
 func checkApps(t *testing.T, dir string, checks map[string]app, builds ...string) {
+	if testing.Short() && !slices.ContainsFunc(slices.Collect(maps.Values(checks)), func(c app) bool { return c.quick }) {
+		t.Skip("not in the quick part")
+	}
 	racedemo := build(t, "../cmd/racedemo")
 	shell := func(line string) *exec.Cmd {
 		command := exec.Command("sh", "-c", line)
@@ -65,6 +70,10 @@ func TestNodePostgres(t *testing.T) {
 	const request = ` -- curl -fsS '$RACEDEMO_URL'`
 	checkApps(t, apps, map[string]app{
 		"parallel reads, lost update": {"broken", "counter.sql --serve 'node counter.js'" + request + "/naive", true},
+		"parallel reads, atomic":      {"safe", "counter.sql --serve 'node counter.js'" + request + "/atomic", true},
+		"pauses between statements":   {"safe", "counter.sql --serve 'node counter.js'" + request + "/slow", false},
+		// The request takes a refused connection for success, and does not show racedemo where it goes.
+		"slow start": {"safe", `counter.sql --serve 'node counter.js 10 2000' -- sh -c 'curl -sS "$(printenv RACEDEMO_URL)/bare"; true'`, true},
 	})
 }
 
@@ -85,6 +94,21 @@ func TestSequelize(t *testing.T) {
 		"findOrCreate":           {"safe", "tags.sql -- node find-or-create.js", true},
 		"findOrCreate, no index": {"broken", "tags.sql --set indexed=false -- node find-or-create.js", false},
 	})
+}
+
+func TestPrisma(t *testing.T) {
+	// The client needs no native engine, so Prisma is kept from fetching one.
+	checkApps(t, apps, map[string]app{
+		"read and write": {"broken", "accounts.sql -- node prisma/deposit.js naive", false},
+		"increment":      {"safe", "accounts.sql -- node prisma/deposit.js atomic", false},
+	}, "CHECKPOINT_DISABLE=1 PRISMA_SCHEMA_ENGINE_BINARY=/bin/false node_modules/.bin/prisma generate")
+}
+
+func TestTokioPostgres(t *testing.T) {
+	checkApps(t, apps, map[string]app{
+		"unlocked": {"broken", `accounts.sql -- "$BIN/debug/deposit"`, false},
+		"locked":   {"safe", `accounts.sql -- "$BIN/debug/deposit" locked`, false},
+	}, `cd tokio && cargo build --offline --target-dir "$BIN"`)
 }
 
 func TestMigrators(t *testing.T) {
