@@ -35,7 +35,7 @@ type history struct {
 	times     []time.Time // one for each moment that it has named
 }
 
-type exchange struct{ sql, answer string }
+type exchange struct{ source, sql, answer string }
 
 func (h *history) add(step worker.Step, answer worker.Answer) {
 	if answer.SQLState == worker.SerializationFailure || answer.SQLState == worker.Deadlock {
@@ -45,7 +45,7 @@ func (h *history) add(step worker.Step, answer worker.Answer) {
 		return
 	}
 	h.wrote = changes(answer) || h.wrote && answer.Tag != "ROLLBACK"
-	latest := exchange{h.steady(step.SQL), h.steady(fmt.Sprint(answer.Tag, answer.SQLState, answer.Rows))}
+	latest := exchange{h.steady(step.Source), h.steady(step.SQL), h.steady(fmt.Sprint(answer.Tag, answer.SQLState, answer.Rows))}
 	h.fruitless = answer.SQLState != "" || refused(answer) || slices.Contains(h.recent, latest)
 	h.recent = append(h.recent, latest)
 	h.recent = h.recent[max(0, len(h.recent)-polls*longestPoll):]
@@ -97,7 +97,9 @@ func (h *history) startsOver(step worker.Step, known func(loop string) bool) (ag
 	sql := h.steady(step.SQL)
 	for length := 1; length <= min(len(h.recent), longestPoll); length++ {
 		attempt := h.recent[len(h.recent)-length:]
-		if attempt[0].sql != sql || h.writes(attempt, step) {
+		// A driver that prepares a statement each time announces it before its values are known.
+		same := attempt[0].sql == sql || step.Query.SQL == "" && attempt[0].source == h.steady(step.Source)
+		if !same || h.writes(attempt, step) {
 			continue
 		}
 		loop = generated.ReplaceAllString(fmt.Sprint(attempt), "?")

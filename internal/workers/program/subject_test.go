@@ -340,7 +340,7 @@ func acts(ctx context.Context, pool *pgxpool.Pool) map[string]func() error {
 		"patient": func() error { // each step of the holder may touch anything
 			return pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) error {
 				for got, left := false, 6; !got; left-- {
-					if err := conn.QueryRow(ctx, "SELECT pg_try_advisory_lock(1)").Scan(&got); err != nil || left == 0 {
+					if err := conn.QueryRow(ctx, "SELECT pg_try_advisory_lock($1)", pgx.QueryExecModeDescribeExec, 1).Scan(&got); err != nil || left == 0 {
 						return errors.Join(err, errors.New("no lock"))
 					}
 				}
