@@ -3,6 +3,7 @@ package pause
 import (
 	"slices"
 
+	"racedemo/internal/explore/footprint"
 	"racedemo/internal/syntax/sqltext"
 )
 
@@ -95,4 +96,9 @@ func (s Statement) mayArbitrateExclusion() bool {
 
 // OneSnapshot reports whether s reads all that it does as of one moment, so that
 // others can affect it part-way only through its locks.
-func (s Statement) OneSnapshot() bool { return len(s.Functions) == 0 && !s.NeedsFine() }
+func (s Statement) OneSnapshot() bool {
+	return !s.NeedsFine() && !slices.ContainsFunc(s.Functions, func(f *footprint.Function) bool {
+		// A function that only inserts what it is given, as an audit trigger does, reads nothing.
+		return sqltext.Has(sqltext.Tokens(f.Body), "select", "perform", "update", "delete", "merge", "execute", "table", "conflict", "commit")
+	})
+}

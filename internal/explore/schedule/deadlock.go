@@ -24,6 +24,8 @@ type Deadlock struct {
 	Cycle []int
 	// Earlier holds the members that were waiting before the cycle closed. Any of them could be the victim.
 	Earlier Set
+	// ByChance means that two members woke in the same step, so that their speed decided whether they met.
+	ByChance bool
 }
 
 // delay waits before a step for as long as earlier tries have shown it must, so
@@ -42,16 +44,19 @@ func (r *Run) delay() {
 // wrongVictim reports whether a deadlock ended otherwise than the schedule says,
 // and changes the timing for the next try.
 func (r *Run) wrongVictim(stepper *workerState, before []waiter, d *Deadlock) bool {
-	closer := 0
+	closer, woken := 0, 0
 	for _, w := range before {
 		switch {
 		case !slices.Contains(d.Cycle, w.number) || w.workerState == stepper:
 		case slices.Contains(d.Cycle, stepper.number) || !w.blockers.Has(stepper.number):
 			d.Earlier |= Only(w.number)
-		case w.number == d.Cycle[0]: // the step woke it
-			closer = w.number
+		default: // the step woke it
+			if woken++; w.number == d.Cycle[0] {
+				closer = w.number
+			}
 		}
 	}
+	d.ByChance = woken > 1
 	if r.timesOutFirst(d.Cycle) {
 		return true
 	}

@@ -153,7 +153,6 @@ func (r *Run) send(p *workerState, m Mark) error {
 		return r.runner.controller.Release(r.ctx)
 	}
 	p.taken++
-	p.unanalysed = p.unanalysed || p.statement.Unknown
 	r.track(p, m.Crash)
 	r.owners[p.step.PID] = p
 	p.pacer.inSQL.Store(!m.Crash)

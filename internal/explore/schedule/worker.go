@@ -36,23 +36,22 @@ type workerState struct {
 	tracker *footprint.Tracker
 	state   State
 
-	step       worker.Step // announced, or under way
-	statement  *footprint.Statement
-	execution  *footprint.Execution  // of its latest statement
-	sent       footprint.Footprint   // of the step under way
-	taken      int                   // how many steps it has taken
-	entry      int                   // its latest step in the timeline
-	mark       int                   // its latest mark in the schedule
-	whole      bool                  // its commit is to follow its statement at once
-	fusable    int                   // the tick after which its commit could still join its statement
-	effects    int                   // how many followed its latest step
-	lasting    int                   // how many effects it has had, and commits that mattered
-	wrote      []*footprint.Relation // in its open transaction
-	unanalysed bool                  // it has sent a statement that may change the schema
-	sentAt     time.Time
-	timeouts   []*timeout        // in the order set
-	waitLimit  time.Duration     // the shortest of them during its latest step, or 0
-	cursors    map[string]string // the source of each cursor that it has declared
+	step      worker.Step // announced, or under way
+	statement *footprint.Statement
+	execution *footprint.Execution  // of its latest statement
+	sent      footprint.Footprint   // of the step under way
+	taken     int                   // how many steps it has taken
+	entry     int                   // its latest step in the timeline
+	mark      int                   // its latest mark in the schedule
+	whole     bool                  // its commit is to follow its statement at once
+	fusable   int                   // the tick after which its commit could still join its statement
+	effects   int                   // how many followed its latest step
+	lasting   int                   // how many effects it has had, and commits that mattered
+	wrote     []*footprint.Relation // in its open transaction
+	sentAt    time.Time
+	timeouts  []*timeout        // in the order set
+	waitLimit time.Duration     // the shortest of them during its latest step, or 0
+	cursors   map[string]string // the source of each cursor that it has declared
 
 	queued    int  // the tick at which its call was announced
 	restarted bool // it was idle, and has yet to announce a step

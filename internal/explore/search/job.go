@@ -41,7 +41,8 @@ type outcome struct {
 	job        *job
 	result     result.Result
 	complexity int
-	diverged   string // why the branch's node could not be reached
+	byChance   *result.Result // a failure of an earlier try, which this one did not repeat
+	diverged   string         // why the branch's node could not be reached
 
 	start  state
 	visits []visit // from the branch's node on
@@ -76,6 +77,7 @@ type walker struct {
 	literal bool
 
 	waiting    bool // a worker has waited
+	leftTraces schedule.Set
 	disturbed  bool // a worker looked at the locks while racedemo held one
 	answers    []schedule.Answer
 	after      map[int][]int // by thread, for its next move
@@ -87,6 +89,7 @@ type walker struct {
 
 func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options) (*outcome, error) {
 	var w *walker
+	var byChance *result.Result
 	runner.Expect(j.plan.mark.Point)
 	run, err := options.serial.Play(ctx, runner, j.plan.seed, func(run *schedule.Run) error {
 		w = &walker{
@@ -102,6 +105,12 @@ func (j *job) run(ctx context.Context, runner *schedule.Runner, options Options)
 		if err := run.Finish(); err != nil {
 			return err
 		}
+		// Such a failure is real but may not replay, so look for one that does.
+		if run.Broken() && !run.LastTry() && slices.ContainsFunc(w.deadlocks, func(d deadlock) bool { return d.ByChance }) {
+			byChance = new(run.Result())
+			return schedule.ErrRerun
+		}
+		w.byChance = byChance
 		return w.analyze()
 	})
 	if err != nil {
@@ -242,6 +251,9 @@ func (w *walker) take(mark schedule.Mark, before schedule.Position) (schedule.Ev
 		w.noteReach()
 	}
 	w.disturbed = w.disturbed || w.run.Paused() && before.Statement.ReadsLocks && !before.Statement.ReadsOnlyPgLocks()
+	if leavesTraces(before.Statement) {
+		w.leftTraces |= schedule.Only(schedule.WorkerOf(mark.Worker, w.workers))
+	}
 	positions := w.positions()
 	event, err := w.run.Take(mark)
 	if err != nil {
@@ -251,7 +263,7 @@ func (w *walker) take(mark schedule.Mark, before schedule.Position) (schedule.Ev
 	w.waiting = w.waiting || w.run.Position(mark.Worker).State == schedule.Waiting
 	for _, d := range event.Deadlocks {
 		if positions != nil {
-			w.deadlocks = append(w.deadlocks, deadlock{d, positions})
+			w.deadlocks = append(w.deadlocks, deadlock{d, positions, w.leftTraces})
 		}
 	}
 	for _, answer := range event.Answers {

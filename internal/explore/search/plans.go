@@ -121,7 +121,10 @@ func (p *plans) add(o offer, cost int, ahead *frontier) *plan {
 	if o.mark.Worker != 0 && o.mark.Worker <= len(p.profiles) && o.victim.worker == 0 { // a program's further threads have no twins
 		o.mark.Worker = p.profiles[o.mark.Worker-1].Twin
 	}
-	if p.known[o.variant] {
+	// The Fine points include the Nth.
+	fine := o.variant
+	fine.mark.Point.Kind = pause.Fine
+	if p.known[o.variant] || o.leads && o.mark.Point == (pause.Point{Kind: pause.Nth, A: 1}) && p.known[fine] {
 		return nil
 	}
 	p.known[o.variant] = true

@@ -7,6 +7,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 
 	"racedemo/internal/explore/footprint"
@@ -38,7 +39,8 @@ type Options struct {
 	// Runner, if set, is the only database to use. It stays open.
 	Runner *schedule.Runner
 
-	serial *serial.Comparison
+	serial       *serial.Comparison
+	togetherRuns int // replaces the default, if set
 
 	// The rest are for comparing the search with one that takes no shortcuts.
 	exhaustive bool                // no order is skipped
@@ -52,6 +54,10 @@ func Search(ctx context.Context, trial testbed.Trial, options Options) (result.R
 	options.serial = serial.For(trial)
 	s := &search{options: options, trial: trial}
 	err := s.run(ctx)
+	ranOut := err != nil && ctx.Err() != nil
+	if s.failure == nil && s.byChance != nil && options.observe == nil {
+		s.failure = &outcome{result: *s.byChance}
+	}
 	if err == nil && s.failure == nil {
 		err = s.vouch(ctx)
 	}
@@ -60,7 +66,6 @@ func Search(ctx context.Context, trial testbed.Trial, options Options) (result.R
 		found = s.failure.result
 	}
 	found.Coverage = &s.coverage
-	ranOut := err != nil && ctx.Err() != nil
 	if err = worker.Conclude(ctx, &found, err); found.Verdict == result.Inconclusive && ranOut {
 		found.Reason += s.causes.describe()
 	}
@@ -96,6 +101,7 @@ type search struct {
 
 	coverage     result.Coverage
 	failure      *outcome
+	byChance     *result.Result // a failure to fall back on
 	rows         rowsFound
 	example      *result.Timeline
 	unrepeatable string // why some schedules could not be reached
@@ -132,6 +138,7 @@ func (s *search) explore() (again bool, err error) {
 	take := func(o *outcome) bool {
 		s.count(ahead.size)
 		s.rows.merge(o.rows)
+		s.byChance = cmp.Or(s.byChance, o.byChance)
 		if s.options.observe != nil {
 			s.options.observe(o.result)
 		} else if o.result.Verdict == result.Broken {

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -162,7 +163,7 @@ func (s *search) cover(ctx context.Context, spots []blindSpot) (err error) {
 		if spot.overlap == nil {
 			continue
 		}
-		run, err := schedule.Repeat(max(1, togetherRuns/len(spots)), togetherLimit/time.Duration(len(spots)), func() (*schedule.Run, error) {
+		run, err := schedule.Repeat(max(1, cmp.Or(s.options.togetherRuns, togetherRuns)/len(spots)), togetherLimit/time.Duration(len(spots)), func() (*schedule.Run, error) {
 			runs[i]++
 			s.count(0)
 			return s.options.serial.Play(ctx, runner, spot.overlap.seed, spot.overlap.follow)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"racedemo/internal/explore/footprint"
+	"racedemo/internal/explore/pause"
 	"racedemo/internal/explore/schedule"
 )
 
@@ -27,6 +29,12 @@ type death [schedule.MaxThreads]member
 type deadlock struct {
 	schedule.Deadlock
 	before []schedule.Position // of each worker, from 1
+	// leftTraces holds the workers that had done something which a rollback may not undo.
+	leftTraces schedule.Set
+}
+
+func leavesTraces(s pause.Statement) bool {
+	return s.Unknown || s.Advisory || slices.ContainsFunc(s.Written, func(r *footprint.Relation) bool { return r.Kind == "S" })
 }
 
 // candidate is a death that a run could have had, and how to get it.
@@ -55,9 +63,12 @@ func (p *plans) learnDeadlocks(o *outcome) {
 			for j, other := range slices.Concat(d.Cycle[i:], d.Cycle[:i]) {
 				key[j] = member{p.profiles[schedule.WorkerOf(other, len(p.profiles))-1].Twin, d.before[other].Step.Line, d.before[other].Shape}
 			}
+			// To restart with nothing left behind is the same as to have started later.
+			number := schedule.WorkerOf(worker, len(p.profiles))
+			moot := p.profiles[number-1].Restarts && d.before[worker].Lasting == 0 && !d.leftTraces.Has(number)
 			if i == 0 {
 				p.died[key] = true
-			} else if d.Earlier.Has(worker) && o.job.plan.victim.worker == 0 &&
+			} else if d.Earlier.Has(worker) && !moot && o.job.plan.victim.worker == 0 &&
 				!slices.ContainsFunc(p.candidates, func(c candidate) bool { return c.death == key }) {
 				c := candidate{key, offer{variant: o.job.plan.variant, statement: d.before[worker].Statement}}
 				c.victim, c.leads = victim{worker, d.before[worker].Taken}, false

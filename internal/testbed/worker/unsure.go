@@ -35,7 +35,8 @@ func During(err error, statement string, began time.Time) error {
 // Conclude settles the verdict of a run or a search that ended with err, and
 // returns what is left of the error. A violation stands even if time then ran out.
 func Conclude(ctx context.Context, found *result.Result, err error) error {
-	if err != nil && ctx.Err() != nil {
+	// The cause of ctx explains any error but one that has a reason of its own.
+	if reason, own := errors.AsType[Unsure](err); err != nil && ctx.Err() != nil && (!own || errors.Is(reason, context.Cause(ctx))) {
 		slow, named := errors.AsType[interrupted](err)
 		err = context.Cause(ctx)
 		if unsure, ok := errors.AsType[Unsure](err); ok && named && errors.Is(ctx.Err(), context.DeadlineExceeded) {

@@ -49,6 +49,8 @@ type Profile struct {
 	Decides []string
 	// StartsAlone means that how far it gets depends on who has started before it, so workers start in order.
 	StartsAlone bool
+	// Restarts means that after a deadlock it starts again from the top, remembering nothing.
+	Restarts bool
 	// Effects is how many effects it may have.
 	Effects int
 }

@@ -96,7 +96,7 @@ func (g *Group) session(number int) *race.Session { return race.SessionOf(g.opti
 func (g *Group) Describe(number int) worker.Profile {
 	session := g.session(number)
 	profile := worker.Profile{
-		Name: session.Name, Twin: number, Seeded: true,
+		Name: session.Name, Twin: number, Seeded: true, Restarts: slices.Contains(session.Retry, worker.Deadlock),
 		Random: session.Random(g.options.Values), Decides: session.Decides(), Effects: session.Effects(),
 	}
 	for _, statement := range statements(session) {
