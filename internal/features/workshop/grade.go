@@ -34,6 +34,8 @@ const Connections = 4 * (4 + 1)
 // programShare divides a size's budget for a program, whose schedules each start a process for every worker.
 const programShare = 5
 
+const notHandled = " is not handled"
+
 // failure is a reason to fail an answer. Its first line says what is wrong, and the rest what to do.
 type failure string
 
@@ -101,6 +103,9 @@ func (g *Grader) conclude(grade Grade, err error) (Grade, error) {
 	grade.Reason = g.Server.Explain(err).Error()
 	first, _, _ := strings.Cut(grade.Reason, "\n")
 	grade.Cause = strings.NewReplacer(grade.File+": ", "", grade.File+":", "line ", grade.File+" ", "it ").Replace(first)
+	if code, _, unhandled := strings.Cut(first, notHandled+": "); unhandled { // its message has the learner's own names
+		grade.Cause = code + notHandled
+	}
 	if _, failed := errors.AsType[failure](err); failed {
 		grade.Outcome, err = result.NotPassed, nil
 	} else if _, unsure := errors.AsType[worker.Unsure](err); unsure {
@@ -203,7 +208,7 @@ func (a answer) breakage(found result.Result, size exercises.Size, ownSize bool)
 		if !fromProgram {
 			message = violation.Text
 		}
-		lines[0] = fmt.Sprintf("error %s is not handled: %s", violation.SQLState, message)
+		lines[0] = "error " + violation.SQLState + notHandled + ": " + message
 	}
 	if !ownSize {
 		words := []string{fmt.Sprintf("it holds at the exercise's own size, but not at workers=%d", size.Workers)}

@@ -91,21 +91,25 @@ func TestWrongPrograms(t *testing.T) {
 				result.NotPassed, "error 40001 is not handled … tried again",
 			},
 			{
-				"locks in no order", "two-wallets", [3]edit{{`->orderBy\('id'\)`, ""}, {`\.order\(:id\)`, ""}, {`\.order_by\("id"\)`, ""}},
+				"locks in no order", "two-wallets",
+				[3]edit{{`->orderBy\('id'\)`, ""}, {`\.order\(:id\)`, ""}, {`\.order_by\("id"\)`, ""}},
 				result.NotPassed, "error 40P01 is not handled … in one order",
 			},
 			{
-				"no retry after a deadlock", "meeting-room", [3]edit{{", attempts: 10", ""}, {"  retry\n", "  raise\n"}, {`!= "40P01"`, `!= ""`}},
+				"no retry after a deadlock", "meeting-room",
+				[3]edit{{", attempts: 10", ""}, {"  retry\n", "  raise\n"}, {`!= "40P01"`, `!= ""`}},
 				result.NotPassed, "error 40P01 is not handled",
 			},
 			{
-				"answers before the commit", "transfer", [3]edit{
+				"answers before the commit", "transfer",
+				[3]edit{
 					{`(?s)(\}\);\n)(answer.*)`, "$2$1"}, {`(?s)(end\n)(answer.*)`, "$2$1"}, {`(?m)^answer`, "    answer"},
 				},
 				result.NotPassed, "accepted with no payment",
 			},
 			{
-				"does nothing", "gift-card", [3]edit{{`(?s)\$paid = .*?;`, "$$paid = 0;"}, {`(?s)changed = .*?\]\)`, "changed = 0"}, {`paid = covered.*`, "paid = 0"}},
+				"does nothing", "gift-card",
+				[3]edit{{`(?s)\$paid = .*?;`, "$$paid = 0;"}, {`(?s)changed = .*?\]\)`, "changed = 0"}, {`paid = covered.*`, "paid = 0"}},
 				result.NotPassed, "neither reads nor writes",
 			},
 			{

@@ -2,6 +2,7 @@ package workshop
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,7 +64,9 @@ func TestWatch(t *testing.T) {
 	display.await(t, "pass: gift-card")
 	display.await(t, "1 of 2 passed at 06-stockroom.sql")
 	stop()
-	<-ended
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
 
 	go func() { ended <- g.Watch(t.Context(), dir, display, keys) }()
 	if before := display.await(t, "fail: stockroom"); strings.Contains(before, "gift-card") {
