@@ -26,9 +26,9 @@ func (f *frontier) least() int {
 	return cost
 }
 
-// pop takes the oldest of the cheapest branches, so that the likely orders come
-// first. That widens the frontier without end, so when it is maxBranches pop takes
-// the newest of the dearest, which finishes a corner of the tree and frees it.
+// pop takes the oldest branch with the lowest cost, so that the likely orders come
+// first. That widens the frontier without end, so once it is full pop takes the
+// most recent branch with the highest cost, which finishes a subtree and frees it.
 func (f *frontier) pop() branch {
 	f.size--
 	if f.size < maxBranches {

@@ -16,7 +16,7 @@ import (
 func Differ(ctx context.Context, original, changed testbed.Trial) (string, error) {
 	g := newGenerated()
 	var want, got []played
-	err := using(ctx, original, g, func(p player) (err error) {
+	err := using(ctx, original, g, func(p sampler) (err error) {
 		want, _, err = p.serialOrders()
 		return err
 	})
@@ -24,7 +24,7 @@ func Differ(ctx context.Context, original, changed testbed.Trial) (string, error
 		return "", err
 	}
 	var profiles baseline
-	err = using(ctx, changed, g, func(p player) error {
+	err = using(ctx, changed, g, func(p sampler) error {
 		for number := 1; number <= changed.Workers; number++ {
 			profiles.profiles = append(profiles.profiles, p.runner.Describe(number))
 		}
@@ -44,18 +44,18 @@ func Differ(ctx context.Context, original, changed testbed.Trial) (string, error
 		return "", err
 	}
 	// A value may depend on the time, or on the scratch database, and on nothing else.
-	err = using(ctx, original, g, func(p player) error { return p.repeatAll(want) })
+	err = using(ctx, original, g, func(p sampler) error { return p.repeatAll(want) })
 	return profiles.differ(g, want, got), err
 }
 
 // using keeps one trial open at a time, since two applications may want one port.
-func using(ctx context.Context, trial testbed.Trial, g *generated, use func(player) error) error {
+func using(ctx context.Context, trial testbed.Trial, g *generated, use func(sampler) error) error {
 	runner, err := schedule.Open(ctx, trial)
 	if err != nil {
 		return err
 	}
 	defer runner.Close()
-	return use(player{newComparison(trial, g), ctx, runner, 1})
+	return use(sampler{newComparison(trial, g), ctx, runner, 1})
 }
 
 func (b baseline) differ(g *generated, want, got []played) string {

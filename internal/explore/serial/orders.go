@@ -13,8 +13,8 @@ import (
 	"racedemo/internal/testbed/worker"
 )
 
-// player runs schedules under one seed, and reads their outcomes.
-type player struct {
+// sampler runs schedules under one seed, and reads their outcomes.
+type sampler struct {
 	*Comparison
 	ctx    context.Context
 	runner *schedule.Runner
@@ -37,7 +37,7 @@ func (p played) last() *outcome { return p.outcomes[len(p.outcomes)-1] }
 
 // orders runs enough serial orders to see every outcome. Of twins only one goes
 // first, and of two beginnings that leave the same outcome only one is followed up.
-func (p player) orders() ([]played, error) {
+func (p sampler) orders() ([]played, error) {
 	var all []played
 	seen := map[[sha256.Size]byte]bool{}
 	for ahead := [][]int{nil}; len(ahead) > 0; ahead = ahead[1:] {
@@ -70,7 +70,7 @@ func (p player) orders() ([]played, error) {
 }
 
 // next lists the workers that may follow the beginning of an order.
-func (p player) next(order []int) []int {
+func (p sampler) next(order []int) []int {
 	var next []int
 	offered := map[int]bool{}
 	for i, profile := range p.profiles {
@@ -82,7 +82,7 @@ func (p player) next(order []int) []int {
 }
 
 // order runs the workers one after another. One that waits for a later one lets that one go on.
-func (p player) order(order []int, shifted []string) (played, error) {
+func (p sampler) order(order []int, shifted []string) (played, error) {
 	var outcomes []*outcome
 	done, err := p.play(shifted, func(run *schedule.Run) error {
 		outcomes = make([]*outcome, len(order)-1)
@@ -119,7 +119,7 @@ func setOf(workers []int) (set schedule.Set) {
 }
 
 // play runs one schedule, with the named sequences shifted.
-func (p player) play(shifted []string, drive func(*schedule.Run) error) (played, error) {
+func (p sampler) play(shifted []string, drive func(*schedule.Run) error) (played, error) {
 	run, err := p.start(func(run *schedule.Run) error {
 		if len(shifted) > 0 {
 			oids, err := p.database().shiftSequences(p.ctx, shifted)
@@ -135,7 +135,7 @@ func (p player) play(shifted []string, drive func(*schedule.Run) error) (played,
 	return p.record(run)
 }
 
-func (p player) record(run *schedule.Run) (played, error) {
+func (p sampler) record(run *schedule.Run) (played, error) {
 	o, err := p.read(run, p.everyone())
 	if err != nil {
 		return played{}, err
@@ -174,7 +174,7 @@ func (d *database) compared(sequence uint32, steps []result.Step) bool {
 }
 
 // read gives the outcome so far, or nil unless these workers have finished.
-func (p player) read(run *schedule.Run, ran schedule.Set) (*outcome, error) {
+func (p sampler) read(run *schedule.Run, ran schedule.Set) (*outcome, error) {
 	o := &outcome{ran: ran, workers: make([]conduct, p.trial.Workers)}
 	for i := range o.workers {
 		if !ran.Has(i + 1) {
@@ -192,7 +192,7 @@ func (p player) read(run *schedule.Run, ran schedule.Set) (*outcome, error) {
 }
 
 // repeat runs a schedule again, and learns from the difference what is generated.
-func (p player) repeat(first played, again func(shifted []string) (played, error)) error {
+func (p sampler) repeat(first played, again func(shifted []string) (played, error)) error {
 	for _, shifted := range [][]string{first.shiftable, nil} {
 		second, err := again(shifted)
 		// Workers that count on particular ids go another way with others, or fail.
@@ -221,7 +221,7 @@ func sameWay(a, b *outcome) bool {
 }
 
 // repeatAll runs every serial order again.
-func (p player) repeatAll(orders []played) error {
+func (p sampler) repeatAll(orders []played) error {
 	for _, first := range orders {
 		if err := p.repeat(first, func(shifted []string) (played, error) { return p.order(first.order, shifted) }); err != nil {
 			return err

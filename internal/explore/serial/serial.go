@@ -47,7 +47,7 @@ func (c *Comparison) Play(ctx context.Context, runner *schedule.Runner, seed uin
 	if c == nil {
 		return runner.Play(ctx, seed, drive)
 	}
-	p := player{c, ctx, runner, seed}
+	p := sampler{c, ctx, runner, seed}
 	for repeated := false; ; {
 		run, err := p.start(drive)
 		if err == nil {
@@ -96,7 +96,7 @@ func (c *Comparison) Replay(ctx context.Context, runner *schedule.Runner, seed u
 }
 
 // serialOrders also says whether it had to run them, which ends the runner's last run.
-func (p player) serialOrders() (orders []played, ran bool, err error) {
+func (p sampler) serialOrders() (orders []played, ran bool, err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if orders, known := p.bySeed[p.seed]; known {
@@ -143,7 +143,7 @@ func (c *Comparison) baseline(orders []played) baseline {
 }
 
 // confirm runs a schedule and the serial orders again, to learn all that is generated in them.
-func (p player) confirm(run *schedule.Run, orders []played) error {
+func (p sampler) confirm(run *schedule.Run, orders []played) error {
 	first, err := p.record(run)
 	if err != nil {
 		return err
@@ -171,7 +171,7 @@ func (p player) confirm(run *schedule.Run, orders []played) error {
 }
 
 // start is the runner's Play, after reading the starting state of a new testbed.
-func (p player) start(drive func(*schedule.Run) error) (*schedule.Run, error) {
+func (p sampler) start(drive func(*schedule.Run) error) (*schedule.Run, error) {
 	return p.runner.Play(p.ctx, p.seed, func(run *schedule.Run) error {
 		if d := p.database(); d == nil || d.testbed != p.runner.Testbed() {
 			d, err := openDatabase(p.ctx, p.runner.Testbed(), p.trial.Strategy.Ignores)
@@ -184,7 +184,7 @@ func (p player) start(drive func(*schedule.Run) error) (*schedule.Run, error) {
 	})
 }
 
-func (p player) database() *database {
+func (p sampler) database() *database {
 	stored, _ := p.databases.Load(p.runner)
 	d, _ := stored.(*database)
 	return d

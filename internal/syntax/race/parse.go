@@ -150,7 +150,7 @@ func (p *parser) statement(it item) error {
 }
 
 func isQuery(sql string) bool {
-	return sqltext.Tokens(sql)[0].Is("select", "with", "values", "table", "show", "(")
+	return sqltext.Classify(sqltext.Tokens(sql)).In(sqltext.Query, sqltext.Show)
 }
 
 func (p *parser) endSection() error {
