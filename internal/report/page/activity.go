@@ -118,8 +118,12 @@ type key struct{ Kind, Label string }
 // legend explains the kinds of stroke that the charts have.
 func legend(charts []*activity) []key {
 	keys := []key{
-		{"select", "SELECT"}, {"work", "application work"}, {"write", "write"}, {"other", "BEGIN, COMMIT and others"},
-		{"handled", "caught or retried"}, {"failed", "error"},
+		{"select", "SELECT"},
+		{"work", "application work"},
+		{"write", "write"},
+		{"other", "BEGIN, COMMIT and others"},
+		{"handled", "caught or retried"},
+		{"failed", "error"},
 	}
 	return slices.DeleteFunc(keys, func(k key) bool {
 		return !slices.ContainsFunc(charts, func(a *activity) bool {
