@@ -100,7 +100,8 @@ func (s *search) build(c change) (candidate, error) {
 func (s *search) try(ctx context.Context, c change) error {
 	rewrite, possible := c.code.inFlight(s.original)
 	if s.racesProgram() && !possible {
-		if c.kind != result.Transaction {
+		listed := slices.ContainsFunc(s.repair.Tried, func(a result.Attempt) bool { return a.Kind == c.kind && a.Outcome == notTried })
+		if c.steps == 0 && c.kind != result.Transaction && !listed {
 			s.reject(c, notTried)
 		}
 		return nil

@@ -62,21 +62,48 @@ func readHistory(ctx context.Context, log io.ReadSeeker, incident Incident) (*hi
 	for _, pid := range incident.Backends {
 		pids = append(pids, []byte(strconv.Itoa(pid)))
 	}
-	err := each(ctx, log, func(r record) bool {
-		near := incident.offset-bytesBefore < r.offset && r.offset < incident.offset+bytesAfter
-		if !near && !slices.ContainsFunc(pids, func(pid []byte) bool { return bytes.Contains(r.text, pid) }) {
-			return true
-		}
+	add := func(r record, near bool) {
 		e, ok := r.format.decode(r.text)
 		if r.line == incident.Line {
 			e.PID = incident.Backends[0]
 		} else if !ok || e.PID == 0 || !near && !slices.Contains(incident.Backends, e.PID) {
-			return true
+			return
 		}
 		h.add(e, r.line)
-		return near || r.line < incident.Line || slices.ContainsFunc(incident.Backends, func(pid int) bool { return h.backend(pid).open() })
+	}
+	// A pooled connection may fill much of the log, so only the latest of its early records are decoded.
+	var early []record
+	err := each(ctx, log, func(r record) bool {
+		switch near := incident.offset-bytesBefore < r.offset && r.offset < incident.offset+bytesAfter; {
+		case near:
+			for _, r := range early {
+				add(r, false)
+			}
+			early = nil
+			add(r, true)
+		case !containsAny(r.text, pids):
+		case r.line > incident.Line:
+			add(r, false)
+			return slices.ContainsFunc(incident.Backends, func(pid int) bool { return h.backend(pid).open() })
+		default:
+			if r.text = bytes.Clone(r.text); len(early) == maxHistory*len(pids) {
+				if containsAny(early[0].text, settingNames) {
+					add(early[0], false)
+				}
+				early = early[1:]
+			}
+			early = append(early, r)
+		}
+		return true
 	})
 	return h, err
+}
+
+// settingNames finds, cheaply, the usual spellings of what raceSetting matches.
+var settingNames = bytes.Fields([]byte("search_path CHARACTERISTICS default_transaction_isolation"))
+
+func containsAny(text []byte, words [][]byte) bool {
+	return slices.ContainsFunc(words, func(word []byte) bool { return bytes.Contains(text, word) })
 }
 
 func (h *history) backend(pid int) *backend {

@@ -130,6 +130,12 @@ func padded(t testing.TB, size int) string {
 	return log[:at] + strings.Repeat(noise, size/len(noise)) + log[at:]
 }
 
+func TestATransactionMayBeginFarBack(t *testing.T) {
+	if got := transactions(t, padded(t, bytesBefore+1<<16), 0)[0].Statements; !slices.Equal(got, transfer("41", "1", "2")) {
+		t.Error(got)
+	}
+}
+
 func BenchmarkALargeLog(b *testing.B) {
 	log := padded(b, 256<<20)
 	b.SetBytes(int64(len(log)))
