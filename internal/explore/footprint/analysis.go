@@ -247,6 +247,8 @@ func (a *analysis) call(f *Function) {
 	if f.Volatile && a.catalog.hasParts(f) && !slices.Contains(a.Functions, f) {
 		a.Functions = append(a.Functions, f)
 	}
+	// PostgreSQL takes IMMUTABLE on trust, even of a function that reads tables or settings.
+	a.misplanned = a.misplanned || f.Folded && a.scope != inner && (a.catalog.hasParts(f) || strings.Contains(f.Body, "current_setting"))
 	p := place{scope: inner, owner: a.owner, inFunction: true}
 	if f.simple && a.filling {
 		p.scope = triggered

@@ -21,8 +21,7 @@ type Analyzer struct {
 	plans   map[string]*plan
 	answers map[question]string
 	pure    map[string]bool // whether each function is immutable
-	// irregular holds the sequences whose numbers may collide with rows that are there already.
-	irregular Order
+	seeded
 }
 
 // Code is what is known of the workers and the rules before they run.
@@ -46,7 +45,7 @@ func NewAnalyzer(ctx context.Context, conn *pgconn.PgConn, catalog *Catalog, cod
 		statements = append(statements, catalog.Analyse(sql))
 	}
 	a.trace(statements)
-	a.findIrregular(statements)
+	a.inspectSetup(statements)
 	a.Start(ctx)
 	return a, a.Err()
 }

@@ -23,7 +23,7 @@ type Catalog struct {
 	// Ambient names the functions that run with no mention in a statement:
 	// those behind operators, casts, aggregates and domains.
 	Ambient string
-	// Irregular lists the sequences that cycle or count down.
+	// Irregular lists the sequences that cycle, go below zero or may run out.
 	Irregular []uint32
 	// EventTriggers means that any DDL may run other SQL.
 	EventTriggers bool
@@ -44,6 +44,7 @@ type Function struct {
 	Name     string
 	Language string
 	Volatile bool
+	Folded   bool // it is marked IMMUTABLE, so the planner may run it
 	Deferred bool // it is a trigger that may run at the commit
 	AfterRow bool // it is a trigger that runs only after each row
 	Body     string

@@ -101,7 +101,7 @@ SELECT json_build_object(
   ),
   'Functions', (
     SELECT json_agg(json_build_object(
-      'OID', p.oid::int8, 'Name', proname, 'Language', lanname, 'Volatile', provolatile = 'v',
+      'OID', p.oid::int8, 'Name', proname, 'Language', lanname, 'Volatile', provolatile = 'v', 'Folded', provolatile = 'i',
       'Deferred', p.oid IN (SELECT tgfoid FROM pg_trigger WHERE tgdeferrable),
       -- Of tgtype, these bits are 1 for AFTER ... FOR EACH ROW alone.
       'AfterRow', (SELECT bool_and(tgtype & 67 = 1 AND NOT tgdeferrable) FROM pg_trigger WHERE tgfoid = p.oid),
@@ -114,7 +114,7 @@ SELECT json_build_object(
     WHERE p.oid >= 16384 AND lanname <> 'internal' AND (lanname <> 'c' OR provolatile <> 'i' AND probin !~
       '/(btree_gi.*|citext|hstore|_int|insert_username|ltree|moddatetime|pg_trgm|pgcrypto|postgis.*|unaccent|uuid-ossp|vector)$')
   ),
-  'Irregular', ARRAY(SELECT seqrelid::int8 FROM pg_sequence WHERE seqcycle OR seqincrement < 0),
+  'Irregular', ARRAY(SELECT seqrelid::int8 FROM pg_sequence WHERE seqcycle OR seqincrement < 0 OR seqstart < 0 OR seqmax - 10000::numeric < seqstart),
   'EventTriggers', EXISTS (SELECT FROM pg_event_trigger),
   'Ambient', (
     SELECT string_agg(sql, ' ') FROM (

@@ -87,14 +87,14 @@ func (a *Analyzer) plannedScans(s *Statement, p *plan) []scan {
 func (a *Analyzer) begin(e *Execution, q worker.Query) {
 	s := e.Statement
 	tableless := s.Advisory && !s.mentions["from"] && len(s.Functions) == 0
-	plannable := q.SQL != "" && (!a.log.untraced || tableless) && !s.several && !s.ambiguous && s.class.In(sqltext.Query, sqltext.Write)
+	plannable := q.SQL != "" && (!a.log.untraced || tableless) && !s.several && !s.misplanned && s.class.In(sqltext.Query, sqltext.Write)
 	if plannable && (s.scans(outer) || s.Advisory) {
 		e.plan = a.plan(q)
 	}
 	if e.planned = s.wholeScans(outer); e.plan != nil {
 		e.planned, e.advisory = a.plannedScans(s, e.plan), e.plan.advisory
 	}
-	if s.hiddenAdvisory || s.Advisory && len(e.advisory) == 0 {
+	if s.hiddenAdvisory || s.Advisory && len(e.advisory) < max(1, s.advisoryCalls) {
 		e.advisory = []advisoryLock{{}}
 	}
 	for _, scan := range e.planned {
@@ -133,6 +133,9 @@ func (a *Analyzer) finish(e *Execution, answer *worker.Answer) {
 		a.log.add(c)
 	}
 	e.logged = a.log.count
+	if e.waited && e.plan != nil && e.plan.joins != nil { // it went on with later versions of the rows that narrowed its joins
+		e.planned = a.plannedScans(s, e.plan)
+	}
 	if !a.confirmLocks(e) {
 		a.addLaterVersions(e)
 	}

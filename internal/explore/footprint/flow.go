@@ -52,8 +52,9 @@ func (a *analysis) addUses(u usage.Usage, body bool) {
 		found := use{role: raw.Role, values: values, part: raw.Part || whole}
 		for _, operand := range raw.Others {
 			other, whole := a.values(u, operand)
-			found.others, found.part = append(found.others, other), found.part || whole
+			found.others, found.part = append(found.others, other), found.part || whole || other == nil && a.hides(operand)
 		}
+		found.part = found.part || raw.Role == usage.Matched && values == nil && a.hides(raw.Operand)
 		switch {
 		case len(values) == 0 && len(slices.Concat(found.others...)) == 0, raw.Kind == usage.Star && raw.Role == usage.Counted:
 			continue
@@ -84,6 +85,10 @@ func (a *analysis) addUses(u usage.Usage, body bool) {
 		a.given = append(a.given, values...)
 	}
 }
+
+// hides reports whether an operand that is no column has a value which the text
+// that was sent does not show: a function's variable, say, or a view's constant.
+func (a *analysis) hides(o usage.Operand) bool { return a.nested || o.Kind == usage.Name }
 
 // tables is what a qualifier may stand for. One that is no table's name or alias may stand for any in the text.
 func (a *analysis) tables(u usage.Usage, qualifier string) []*Relation {
@@ -125,10 +130,14 @@ func (a *analysis) values(u usage.Usage, o usage.Operand) (values []value, whole
 				values = append(values, value{r.root.Position, o.Name})
 			}
 		}
-		if values != nil || u.Tables[o.Name] == nil && o.Name != "new" && o.Name != "old" && o.Name != "excluded" {
+		switch {
+		case values != nil:
 			return values, false
+		case u.Tables[o.Name] != nil, o.Name == "new", o.Name == "old", o.Name == "excluded":
+			o.Qualifier = o.Name
+		case a.catalog.relations[key(cmp.Or(u.Tables[o.Qualifier]...))] == nil: // or else t.f calls f(t)
+			return nil, false
 		}
-		o.Qualifier = o.Name
 	}
 	for _, r := range a.tables(u, o.Qualifier) {
 		for _, column := range r.Columns {

@@ -21,7 +21,13 @@ type joinSide struct {
 // findJoins reads the equalities between the columns of two scans.
 func (p *plan) findJoins(nodes []*node) {
 	results := map[string]string{} // what each subquery that runs once returns
+	var merged []string            // EXPLAIN names a column of a UNION after its first branch alone
 	for _, n := range nodes {
+		if slices.Contains([]string{"Append", "Merge Append", "Recursive Union", "SetOp"}, n.Type) {
+			for _, below := range n.walk() {
+				merged = append(merged, below.Alias)
+			}
+		}
 		if name := initPlan.FindStringSubmatch(n.Subplan); name != nil && len(n.Output) == 1 {
 			results[cmp.Or(name[2], "( "+name[1]+" ) . col1")] = n.Output[0]
 		}
@@ -36,7 +42,8 @@ func (p *plan) findJoins(nodes []*node) {
 				}
 				left, right := p.side(sides[0], results), p.side(sides[1], results)
 				for _, j := range []join{{left, right}, {right, left}} {
-					if j.to.scan != nil && j.from.scan != nil && j.to.scan != j.from.scan && slices.Contains(narrowed, j.to.scan.alias) {
+					if j.to.scan != nil && j.from.scan != nil && j.to.scan != j.from.scan &&
+						slices.Contains(narrowed, j.to.scan.alias) && !slices.Contains(merged, j.from.scan.alias) {
 						p.joins = append(p.joins, j)
 					}
 				}

@@ -1,8 +1,6 @@
 package footprint
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
 
 	"racedemo/internal/syntax/usage"
@@ -20,6 +18,7 @@ type observer struct {
 	used     Order
 	taints   map[value]taint
 	observed Order
+	after    map[*Relation]int // each sequence's next number, once it has been asked for
 }
 
 // taint says where a value may have come from.
@@ -33,7 +32,7 @@ func (t taint) timed() bool { return t.from.meets(clockOrder, clockOrder) }
 
 // Observed is what the statements of the run that has just ended, and the rules, could tell the order of.
 func (a *Analyzer) Observed() Order {
-	o := &observer{Analyzer: a, used: clockOrder, taints: map[value]taint{}}
+	o := &observer{Analyzer: a, used: clockOrder, taints: map[value]taint{}, after: map[*Relation]int{}}
 	var statements []*Statement
 	for _, e := range a.log.executions {
 		if o.used = o.used.Union(e.order); !slices.Contains(statements, e.Statement) {
@@ -97,6 +96,9 @@ func (o *observer) follow(u use) (grew bool) {
 // findMixed finds the columns that are given both generated ids and other numbers,
 // as an audit table's may be. An id that is looked up there can match one of those by chance.
 func (o *observer) findMixed(statements []*Statement) {
+	for _, v := range o.mixed {
+		o.taints[v] = taint{o.taints[v].from, true}
+	}
 	for _, s := range statements {
 		for _, v := range s.given {
 			if t := o.taints[v]; !t.ids().empty() && o.catalog.generated[v].empty() && !o.copies(s, v) {
@@ -202,6 +204,10 @@ func (o *observer) inspectStore(u use, t taint) {
 		if !t.ids().empty() && !expected.empty() && (t.derived || u.part || !expected.Covers(t.ids())) {
 			o.observe(expected.Union(t.ids()))
 		}
+		// The parent's numbers are its own, so it may have one id and not the next.
+		if expected.empty() && slices.ContainsFunc(table.ForeignKeys, func(fk *ForeignKey) bool { return slices.Contains(fk.Columns, v.name) }) {
+			o.observe(t.ids())
+		}
 		if table.inKey(v.name) && (o.taints[v].derived || u.part) {
 			o.observe(t.from)
 		}
@@ -220,26 +226,6 @@ func (o *observer) inspectGiven(e *Execution, program bool) {
 	}
 }
 
-var digits = regexp.MustCompile(`\d+`)
-
-// observeGuesses observes the sequences that gave out a number which the statement has in it.
-func (o *observer) observeGuesses(e *Execution, sequences Order) {
-	if o.observed.Covers(sequences) {
-		return
-	}
-	numbers := digits.FindAllString(e.sql, -1)
-	for _, other := range o.log.executions {
-		for _, c := range other.changes {
-			for i, column := range c.table.Columns {
-				sequence := o.catalog.byOID[column.Sequence]
-				if sequence != nil && c.old == nil && (c.unknown() || slices.Contains(numbers, digits.FindString(c.new.values[i]))) {
-					o.observe(sequences.within(Order{}.with(sequence)))
-				}
-			}
-		}
-	}
-}
-
 // compareTimes observes the clock if a statement may compare a time that another worker read from it.
 func (o *observer) compareTimes(e *Execution, u use, values []value) {
 	for _, v := range values {
@@ -247,7 +233,7 @@ func (o *observer) compareTimes(e *Execution, u use, values []value) {
 		case !o.taintOf([]value{v}).timed():
 		case v.table == variable, v.table == clock && u.role == usage.Computed:
 			o.observe(clockOrder)
-		case v.table != clock && slices.ContainsFunc(o.seen(e), func(c *change) bool {
+		case v.table != clock && slices.ContainsFunc(o.seen(e, e.Statement.upserts), func(c *change) bool {
 			return c.table.root.Position == v.table && c.by.worker != e.worker && (c.table.column(v.name) < 0 || c.alters([]string{v.name}))
 		}):
 			o.observe(clockOrder)
@@ -256,10 +242,11 @@ func (o *observer) compareTimes(e *Execution, u use, values []value) {
 }
 
 // seen is the earlier changes to the rows that a statement's scans pick.
-func (o *observer) seen(e *Execution) []*change {
+// With byKey that includes the rows with which its new ones collide.
+func (o *observer) seen(e *Execution, byKey bool) []*change {
 	var seen []*change
 	for _, s := range e.scans {
-		if s.kind != ordinary {
+		if s.kind != ordinary && (s.kind != uniqueKey || !byKey) {
 			continue
 		}
 		changes := o.log.changes[s.table.Position]
@@ -279,7 +266,7 @@ func (o *observer) seen(e *Execution) []*change {
 // tablesWithTwoWriters lists the tables in which a statement may find two rows that different workers wrote.
 func (o *observer) tablesWithTwoWriters(e *Execution) []*Relation {
 	var tables []*Relation
-	seen := o.seen(e)
+	seen := o.seen(e, false)
 	for _, c := range seen {
 		if !slices.Contains(tables, c.table.root) && slices.ContainsFunc(seen, func(other *change) bool {
 			return other.table.root == c.table.root && other.first != c.first && other.by.worker != c.by.worker
@@ -295,30 +282,4 @@ func (o *observer) tablesWithTwoWriters(e *Execution) []*Relation {
 func (e *Execution) dependsOnRowOrder() bool {
 	s := e.Statement
 	return s.picksRows || e.rowCount > 1 || s.Holds || e.worker != 0 && !e.finished
-}
-
-// findIrregular finds the sequences whose next numbers may be taken, as after a
-// setup that inserted ids of its own. The worker that draws first is then the one to fail.
-func (a *Analyzer) findIrregular(statements []*Statement) {
-	var drawn Order
-	for _, s := range statements {
-		drawn = drawn.Union(s.order)
-	}
-	for _, r := range a.catalog.Relations {
-		for _, column := range r.Columns {
-			sequence := a.catalog.byOID[column.Sequence]
-			if sequence == nil || !r.stored() {
-				continue
-			}
-			own := Order{}.with(sequence)
-			if drawn.Covers(own) && !slices.Contains(a.catalog.Irregular, sequence.OID) {
-				taken, ok := a.server.query(fmt.Sprintf("SELECT FROM ONLY %s WHERE %s >= (SELECT last_value + is_called::int FROM %s) LIMIT 1",
-					r.Qualified, quoteName(column.Name), sequence.Qualified))
-				if ok && len(taken) == 0 {
-					continue
-				}
-			}
-			a.irregular = a.irregular.Union(own)
-		}
-	}
 }

@@ -49,6 +49,7 @@ type node struct {
 	JoinFilter   string `json:"Join Filter"`
 	HashCond     string `json:"Hash Cond"`
 	MergeCond    string `json:"Merge Cond"`
+	Pruned       int    `json:"Subplans Removed"`
 	Plans        []*node
 }
 
@@ -88,6 +89,9 @@ func (a *Analyzer) explain(q worker.Query) *plan {
 	}
 	p, nodes := &plan{plain: true, whole: true}, explained[0].Plan.walk()
 	for _, n := range nodes {
+		if n.Pruned > 0 { // by a setting or a time, which may differ for the worker
+			return nil
+		}
 		simple := n.OneTime == "" && n.Subplan == ""
 		common := slices.Contains([]string{"Seq Scan", "Result", "Sort", "LockRows", "ModifyTable"}, n.Type)
 		p.plain, p.whole = p.plain && simple && (common || n.Type == "Limit"), p.whole && simple && (common || n.Type == "Aggregate")

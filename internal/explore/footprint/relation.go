@@ -76,7 +76,7 @@ type ForeignKey struct {
 func (c *Catalog) link() {
 	for _, r := range c.Relations {
 		for _, member := range c.family(r)[1:] {
-			member.root = r.root
+			c.moveRoot(member.root, r.root)
 		}
 		for _, key := range r.Keys {
 			key.hash = r.expression(hashOf(key.Parts, key.Predicate, key.NullsMeet))
@@ -94,6 +94,15 @@ func (c *Catalog) link() {
 			if j := r.root.column(column.Name); j >= 0 && r.root.Kind == "p" {
 				r.Columns[i].Sequence = cmp.Or(column.Sequence, r.root.Columns[j].Sequence)
 			}
+		}
+	}
+}
+
+// moveRoot joins two families, so that all the parents of an heir have one root.
+func (c *Catalog) moveRoot(from, to *Relation) {
+	for _, r := range c.Relations {
+		if r.root == from {
+			r.root = to
 		}
 	}
 }

@@ -35,7 +35,9 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 		a.mention(tokens, i)
 		switch {
 		case token.Kind == sqltext.String:
-			a.useSequences(token.Value())
+			if a.useSequences(token.Value()); token.Value() == "now" {
+				a.order = a.order.Union(clockOrder)
+			}
 			continue
 		case token.Kind != sqltext.Word && token.Kind != sqltext.QuotedName:
 			continue
@@ -44,6 +46,8 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 		case token.Is("update", "share") && before.Is("for", "key"):
 			named := lockNamed(tokens, i)
 			lock, a.Shares = max(lock, named), a.Shares || named <= forShare
+		case token.Is("collate") && !a.filling:
+			a.misplanned = true // EXPLAIN leaves it out
 		case token.Is("offset", "join"):
 			a.manyTables = true
 		case token.Is("nowait"), token.Is("skip") && after.Is("locked"):
@@ -83,7 +87,8 @@ func (a *analysis) scan(tokens []sqltext.Token, body bool) {
 			if mentioned = include(mentioned, relation); i != inserted {
 				a.read(relation)
 			}
-			a.ambiguous = a.ambiguous || relation != a.catalog.relations[name][0] && !before.Is(".")
+			// Which of several schemas is meant depends on the worker's search_path.
+			a.misplanned = a.misplanned || relation != a.catalog.relations[name][0] && !before.Is(".")
 		}
 		for _, function := range a.catalog.functions[name] {
 			a.call(function)

@@ -53,7 +53,7 @@ type Statement struct {
 	writes     []write
 	everything bool // it conflicts with every step
 	untraced   bool // after it, plans and reported rows cannot be relied on
-	ambiguous  bool // it names a table that several schemas have
+	misplanned bool // its plan on racedemo's connection may not show what it does on a worker's
 	compound   bool // its count of rows says little about what it locks
 	asksLocks  bool // it takes locks by name: FOR UPDATE, LOCK TABLE, advisory
 	manyTables bool

@@ -9,7 +9,7 @@ import (
 )
 
 // triggerStatements finds the statements of a simple trigger: one that runs after
-// each row, has no variables, and reaches tables only in plain writes. With the
+// each row, assigns nothing, and reaches tables only in plain writes. With the
 // row written in for NEW and OLD, PostgreSQL can plan those like any others.
 func (c *Catalog) triggerStatements(f *Function) (statements []string, simple bool) {
 	tokens := sqltext.Tokens(f.Body)
@@ -25,7 +25,7 @@ func (c *Catalog) triggerStatements(f *Function) (statements []string, simple bo
 			}
 			statements = append(statements, f.Body[tokens[i].Offset:tokens[i+length].Offset])
 			i += length
-		} else if isName(tokens[i]) && c.relations[key(tokens[i].Value())] != nil {
+		} else if starts && tokens[i].Is("new", "old") || tokens[i].Is("into") || isName(tokens[i]) && c.relations[key(tokens[i].Value())] != nil {
 			return nil, false
 		}
 	}
@@ -45,7 +45,7 @@ func (a *Analyzer) triggerScans(changes []*change) ([]scan, bool) {
 				if !s.scans(outer) {
 					continue
 				}
-				if c.unknown() || s.ambiguous || s.asksLocks {
+				if c.unknown() || s.misplanned || s.asksLocks {
 					return nil, false
 				}
 				p := a.plan(worker.Query{SQL: c.fillIn(sql)})

@@ -104,9 +104,12 @@ func (a *Analyzer) waitsForRow(e *Execution, h Holding, observed Order) bool {
 	if len(met) > 0 {
 		return !slices.ContainsFunc(met, func(r *row) bool { return !sameRow(r, last) }) && e.rowCount == 1
 	}
+	if last == nil {
+		return s.table.root.Kind != "p" // a wait for a row that moves to another partition ends in an error
+	}
 	// After a wait it would keep the lock on a row that no longer matches. That only
 	// delays others if it commits next, and nobody gives up on a lock.
-	return last == nil || !a.picks(s.condition, last) && e.transaction.single && !observed.meets(waitOrder, waitOrder)
+	return !a.picks(s.condition, last) && e.transaction.single && !observed.meets(waitOrder, waitOrder)
 }
 
 // waitsForKey holds for an insert of one row, whose one key that can be taken the holder has written.

@@ -24,10 +24,15 @@ var (
 	replayCount = flag.Int("replays", 3, "how often each failing schedule is replayed")
 )
 
-// topic is a schema, and races on it. A race is its sessions, and a session its statements.
+// topic is a schema, and races on it.
 type topic struct {
 	name, setup string
-	races       [][][]string
+	races       []knownRace
+}
+
+type knownRace struct {
+	sessions   [][]string // of statements
+	directives string
 }
 
 func topics(t *testing.T) []topic {
@@ -40,11 +45,19 @@ func topics(t *testing.T) []topic {
 		setup, lines, _ := strings.Cut(string(file.Data), "---\n")
 		found := topic{name: file.Name, setup: setup}
 		for line := range strings.Lines(strings.TrimSpace(lines)) {
-			var sessions [][]string
-			for session := range strings.SplitSeq(strings.TrimSpace(line), " | ") {
-				sessions = append(sessions, strings.Split(session, "; "))
+			var known knownRace
+			line, rule, hasRule := strings.Cut(strings.TrimSpace(line), " @never ")
+			if hasRule {
+				known.directives = "-- @never the rule holds\n" + rule + ";\n"
 			}
-			found.races = append(found.races, sessions)
+			line, crashes := strings.CutSuffix(line, " @crash")
+			if crashes {
+				known.directives += "-- @crash\n"
+			}
+			for session := range strings.SplitSeq(line, " | ") {
+				known.sessions = append(known.sessions, strings.Split(session, "; "))
+			}
+			found.races = append(found.races, known)
 		}
 		all = append(all, found)
 	}
@@ -76,13 +89,13 @@ func (top topic) file(sessions [][]string, directives string) string {
 	return source
 }
 
-const catches = "-- @catch 23503 23505 23514 25P02\n"
+const catches = "-- @catch 2200H 23503 23505 23514 25P02\n"
 
 // generate mixes the statements of a few of the topic's races, so that workers meet.
 func (top topic) generate(random *rand.Rand, lengths []int) [][]string {
 	var pool []string
 	for len(pool) < 5 {
-		for _, statement := range slices.Concat(top.races[random.IntN(len(top.races))]...) {
+		for _, statement := range slices.Concat(top.races[random.IntN(len(top.races))].sessions...) {
 			if standsAlone.MatchString(statement) && !strings.Contains(statement, ":id") && !strings.Contains(statement, "advisory_lock") {
 				pool = append(pool, statement)
 			}
@@ -156,9 +169,9 @@ func compare(t *testing.T, source string, workers int, literal bool) int {
 
 func TestShortcutsLoseNoOutcomeOfKnownRaces(t *testing.T) {
 	for _, top := range topics(t) {
-		for i, sessions := range top.races {
+		for i, known := range top.races {
 			t.Run(fmt.Sprint(top.name, "/", i+1), func(t *testing.T) {
-				if compare(t, top.file(sessions, catches), max(2, len(sessions)), false) < 2 {
+				if compare(t, top.file(known.sessions, catches+known.directives), max(2, len(known.sessions)), false) < 2 {
 					t.Error("the race has only one outcome, so it tests nothing")
 				}
 			})

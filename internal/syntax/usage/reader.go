@@ -42,7 +42,7 @@ func (r *reader) query() int {
 
 var clauses = []string{
 	"select", "from", "join", "on", "using", "where", "having", "group", "order", "limit", "offset", "fetch", "for", "window",
-	"insert", "into", "values", "conflict", "update", "set", "delete", "returning", "union", "intersect", "except",
+	"insert", "into", "values", "conflict", "update", "set", "delete", "returning", "union", "intersect", "except", "table",
 	"if", "elsif", "return", "perform", "loop", "begin", "declare", "raise",
 }
 
@@ -52,21 +52,18 @@ func (r *reader) read(i int) int {
 	r.PicksRows = r.PicksRows || r.picksRows(i)
 	switch {
 	case token.Is("(", "["):
-		joins := f.query && f.in("from", "join") && r.at(i-1).Is("from", "join", "(")
-		inner := frame{start: i + 1, query: joins || r.at(i+1).Is("select", "with", "insert", "update", "delete", "values")}
-		if joins {
-			inner.clause = "from"
-		}
-		r.frames = append(r.frames, inner)
+		r.open(f, i)
 	case token.Is(")", "]") && len(r.frames) > 1:
 		r.frames = r.frames[:len(r.frames)-1]
 	case token.Is(";"), token.Is("then", "else") && f.query && f.in("if", "elsif", ""):
 		*f = frame{query: true, client: f.client, start: i + 1}
 	case token.Is(","):
-		f.start, f.index, f.target = i+1, f.index+1, ""
+		if f.start, f.index, f.target = i+1, f.index+1, ""; f.in("on") {
+			f.clause = "from"
+		}
 	case token.Is("distinct", "by", "only", "lateral") && f.start == i:
 		f.start++
-	case f.query && token.Is(clauses...) && !r.at(i-1).Is(".") && !(token.Is("from") && r.at(i-1).Is("distinct")):
+	case f.query && r.startsClause(i):
 		r.begin(f, token.Value(), i)
 	case token.Is("as", "::"):
 		return i + 2 // what follows is a name, and no value
@@ -76,6 +73,33 @@ func (r *reader) read(i int) int {
 	return i + 1
 }
 
+// open starts the frame of the bracket at i, which stands in f.
+func (r *reader) open(f *frame, i int) {
+	joins := f.query && f.in("from", "join") && r.at(i-1).Is("from", "join", "(", ",")
+	inner := frame{start: i + 1, query: joins || r.at(i+1).Is("select", "with", "insert", "update", "delete", "values", "table")}
+	switch outer := &r.frames[r.query()]; {
+	case joins:
+		inner.clause = "from"
+	case f.in("into") && inner.query:
+		r.supply(f, -1)
+	case len(r.frames) == r.query()+2 && outer.in("values") && outer.table != "":
+		r.supply(outer, f.index)
+	}
+	r.frames = append(r.frames, inner)
+}
+
+// startsClause is false for a keyword that is a column's name, or a part of DISTINCT ON or DISTINCT FROM.
+func (r *reader) startsClause(i int) bool {
+	token, before := r.at(i), r.at(i-1)
+	if token.Is("insert", "values", "conflict", "update", "set", "delete", "if", "return", "loop", "begin", "declare", "raise") {
+		return !isOperator(before) && !before.Is(",", "select", "distinct", "where", "and", "or", "not", "by", "set", "returning")
+	}
+	return token.Is(clauses...) && !before.Is(".", "distinct")
+}
+
+// useAllColumns accounts for SQL that uses columns without naming them.
+func (r *reader) useAllColumns() { r.Uses = append(r.Uses, Use{Operand: Operand{Kind: Star}}) }
+
 func (f *frame) in(clauses ...string) bool { return slices.Contains(clauses, f.clause) }
 
 func (r *reader) begin(f *frame, clause string, i int) {
@@ -84,6 +108,11 @@ func (r *reader) begin(f *frame, clause string, i int) {
 		return
 	case clause == "update" && r.at(i-1).Is("for", "key"):
 		return
+	case clause == "table":
+		r.useAllColumns()
+		if clause = "from"; f.table != "" {
+			r.supply(f, -1)
+		}
 	case clause == "select" && f.table != "":
 		f.client = false
 		r.supply(f, -1)
@@ -120,9 +149,11 @@ func (r *reader) parse(i int) (o Operand, end int, ok bool) {
 	case token.Kind == sqltext.Variable:
 		o.Kind, end = Variable, i+1
 		o.Name, _ = token.Variable()
+	case token.Kind == sqltext.String && token.Value() == "now":
+		o.Kind, end = Clock, i+1
 	case token.Kind == sqltext.Number, token.Kind == sqltext.String, token.Kind == sqltext.Placeholder:
 		o.Kind, end = Constant, i+1
-	case token.Is("*") && r.top().start == i:
+	case token.Is("*") && (r.top().start == i || r.at(i+1).Is(",", "from", "into")):
 		return Operand{Kind: Star}, i + 1, true
 	case !isName(token):
 		return o, i + 1, false

@@ -73,7 +73,9 @@ func (r *reader) table(name string, end int) int {
 	}
 	if alias := r.at(end); isName(alias) && !alias.Is(clauses...) {
 		r.Tables[alias.Value()] = append(r.Tables[alias.Value()], name)
-		end++
+		if end++; r.at(end).Is("(") && !f.in("into") { // it renames the columns
+			r.useAllColumns()
+		}
 	}
 	return end
 }
@@ -149,7 +151,7 @@ func (r *reader) classify(o Operand, i, end int) {
 		}
 	case outer.in("where", "on", "having", "if", "elsif"), outer.in("select", "returning") && r.compares(outer.start):
 		use.Role = Tested
-	case outer.in("select", "returning") && outer.client:
+	case outer.in("select", "returning") && outer.client && (whole || sqltext.Has(r.item(outer.start), "as")):
 		use.Role, use.Into.Name, use.Part = Returned, r.resultName(outer.start), !whole
 	}
 	r.Uses = append(r.Uses, use)

@@ -76,6 +76,9 @@ func Of(tokens []sqltext.Token, nested bool) Usage {
 	for i := 0; i < len(tokens); {
 		i = r.read(i)
 	}
+	if sqltext.Has(tokens, "natural") {
+		r.useAllColumns()
+	}
 	return r.Usage
 }
 

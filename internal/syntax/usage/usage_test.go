@@ -41,7 +41,7 @@ func TestRoles(t *testing.T) {
 		`SELECT * FROM o WHERE (o.id = $1) AND id IN (1, :x) ORDER BY id`:        "returned *, matched, matched, sorted",
 		`SELECT 1 FROM o WHERE id > 1 OR id = n + 1 OR 2 * id = 4`:               "tested, tested, tested",
 		`SELECT 1 FROM o WHERE id = ANY (:x) AND id NOT IN (SELECT id)`:          "matched, tested, computed",
-		`SELECT count(*), count(DISTINCT id), max(id) m FROM o GROUP BY id`:      "counted, counted, sorted, returned in part m, counted",
+		`SELECT count(*), count(DISTINCT id), max(id) AS m FROM o GROUP BY id`:   "counted, counted, sorted, returned m, counted",
 		`SELECT 1 FROM o WHERE id IS NOT NULL AND EXISTS (SELECT * FROM p)`:      "counted, counted",
 		`SELECT id AS k FROM o ORDER BY k`:                                       "returned k, sorted",
 		`SELECT id FROM o UNION SELECT 1`:                                        "computed",
