@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"racedemo/internal/result"
+	"racedemo/internal/result/words"
 )
 
 // numberFindings gives one number to the broken pairs that show one race, the
@@ -44,8 +45,11 @@ func harmOf(v result.Violation) int {
 	case v.Kind == result.RuleBroken:
 		return 6
 	case v.Kind == result.Anomaly && (len(v.Rows)+len(v.SerialRows) > 0 || v.Rule != ""):
-		// One that changes rows which were there before, such as a balance, is worse than a surplus row.
-		return 4 + min(len(v.SerialRows), 1)
+		// A wrong value, such as a balance, is harder to notice and to mend than a surplus row.
+		if v.Name == words.Duplicate || len(v.SerialRows) == 0 {
+			return 4
+		}
+		return 5
 	case v.Kind == result.Stuck:
 		return 3
 	case v.Kind == result.Anomaly: // only a status differs
