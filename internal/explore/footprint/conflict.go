@@ -39,7 +39,7 @@ func (a *Analyzer) depends(p, q part) bool {
 		return false
 	case locks && advisoryMeet(p.advisory, q.advisory), objectsMeet(p, q):
 		return true
-	case !meet(&p.tables, &q.tables), a.ignoresHeartbeat(p.Execution, q.Execution):
+	case !meet(&p.tables, &q.tables):
 		return false
 	}
 	return locks && a.mayWait(p.Execution, q.Execution) || q.phase&publishes != 0 && a.Reads(p.Execution, q.Execution)

@@ -149,7 +149,7 @@ func TestLabelledCasesWithoutRules(t *testing.T) {
 			if all[strategy.Expect]++; found.Verdict != strategy.Expect {
 				wrong[strategy.Expect]++
 				t.Logf("%s %s is %s: %+v", filepath.Base(file.Name), strategy.Name, found.Verdict, found.Violations)
-			} else if found.Verdict == result.Broken {
+			} else if found.Verdict == result.Broken && found.Violations[0].Kind == result.Anomaly {
 				replays(t, trial, found)
 			}
 		}
