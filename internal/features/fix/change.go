@@ -54,7 +54,7 @@ func isLastResort(kind result.FixKind) bool {
 func (f failure) propose(proposals ...proposal) (changes []change) {
 	for _, propose := range proposals {
 		for _, c := range propose(f) {
-			if c.code.String() != f.code.String() {
+			if c.code.String() != f.String() {
 				changes = append(changes, c)
 			}
 		}
