@@ -19,13 +19,20 @@ func (a *analysis) define(tokens []sqltext.Token) bool {
 	if defined == nil {
 		return false
 	}
+	// Nobody can see a new object, so only those who create the same one wait for it.
+	var created []string
+	if tokens[0].Is("create") && !tokens[kindAt(tokens)].Is("index") {
+		created, defined = defined, nil
+	}
 	for i, token := range tokens {
-		if token.Is("references", "constraint") || token.Is("index") && at(tokens, i-1).Is("using") {
+		if token.Is("constraint") && created != nil {
+			created = append(created, objectName(tokens, i+1))
+		} else if token.Is("references", "constraint") || token.Is("index") && at(tokens, i-1).Is("using") {
 			defined = append(defined, objectName(tokens, i+1))
 		}
 		a.mention(tokens, i)
 	}
-	tables := len(defined) > 1 && sqltext.Has(tokens, "references")
+	tables := sqltext.Has(tokens, "references")
 	var existing []*Relation
 	for _, name := range slices.Clone(defined) {
 		for _, r := range a.catalog.relations[name] {
@@ -36,6 +43,7 @@ func (a *analysis) define(tokens []sqltext.Token) bool {
 	if slices.ContainsFunc(existing, func(r *Relation) bool { return r.Kind != "r" }) || len(existing) > 0 && tokens[0].Is("drop", "truncate") {
 		return false
 	}
+	a.locks, defined = append(a.locks, defined...), append(defined, created...)
 	if sqltext.Has(tokens, "references", "nextval") || len(existing) > 0 && (!additive || sqltext.Has(tokens, "unique", "primary", "exclude")) {
 		a.links = append(a.links, defined...)
 	}
@@ -163,7 +171,7 @@ func (a *analysis) mention(tokens []sqltext.Token, i int) {
 	name, calls := key(token.Value()), at(tokens, i+1).Is("(")
 	a.mentionName(name)
 	switch {
-	case name == "pg_catalog":
+	case name == "pg_catalog", looksUpOneTable(tokens, i):
 	case name == "information_schema":
 		// Most of its views print defaults or checks, for which they lock the table.
 		a.listsObjects, a.opensObjects = true, a.opensObjects || !slices.Contains([]string{"tables", "schemata"}, key(at(tokens, i+2).Value()))
@@ -176,6 +184,39 @@ func (a *analysis) mention(tokens []sqltext.Token, i int) {
 	case strings.HasPrefix(name, "pg_") && !calls:
 		a.listsObjects = true
 	}
+}
+
+// nameColumns holds, for the catalog's lists of tables, the column with the table's name.
+var nameColumns = map[string]string{"pg_tables": "tablename", "pg_class": "relname", "tables": "table_name"}
+
+// looksUpOneTable reports whether the token at i starts a search of the catalog for one
+// constant name. That name is mentioned, so no other DDL can change the answer.
+func looksUpOneTable(tokens []sqltext.Token, i int) bool {
+	if tokens[i].Is("to_regclass") {
+		return at(tokens, i+2).Kind == sqltext.String && at(tokens, i+3).Is(")")
+	}
+	if tokens[i].Is("information_schema") {
+		i += 2
+	}
+	column := nameColumns[at(tokens, i).Value()]
+	if column == "" || !at(tokens, i+1).Is("where") {
+		return false
+	}
+	found := false
+	for depth := 0; i < len(tokens) && depth >= 0; i++ {
+		switch token, after := tokens[i], at(tokens, i+3); {
+		case token.Is("("):
+			depth++
+		case token.Is(")"):
+			depth--
+		case depth > 0:
+		case token.Is("or", "between", "case", "union", "except", "intersect"):
+			return false
+		case token.Is(column) && tokens[i-1].Is("where", "and") && at(tokens, i+1).Is("=") && at(tokens, i+2).Kind == sqltext.String:
+			found = found || after.Text == "" || after.Is("and", ")", ";", "limit")
+		}
+	}
+	return found
 }
 
 func (a *analysis) mentionName(name string) {

@@ -14,6 +14,7 @@ type objects struct {
 	derived  []string        // those that PostgreSQL may have made up for a part of a table, such as notes_id_seq
 	// defines holds what its DDL changes, and fills the workers' own tables that it writes.
 	defines, fills []string
+	locks          []string // those of defines that are there already, and that others must wait for
 	// confined means that nothing else about it is unknown, so it need not conflict with every step.
 	confined bool
 	removes  bool            // its DDL does more than add
@@ -33,10 +34,14 @@ func (o *objects) mentionsAny(names []string) bool {
 	})
 }
 
+// Confined reports whether an Unknown statement changes only the objects that it names.
+func (s *Statement) Confined() bool { return s.confined }
+
 // awaits reports whether a statement may wait for one of holder's locks on an
 // object, or on a row of a worker's own table.
 func (s *Statement) awaits(holder *Statement) bool {
-	return s.mentionsAny(holder.defines) || holder.mentionsAny(s.defines) || s.opensObjects && holder.defines != nil ||
+	return s.defines != nil && holder.defines != nil && (s.mentionsAny(holder.defines) || holder.mentionsAny(s.defines)) ||
+		s.mentionsAny(holder.locks) || holder.mentionsAny(s.locks) || s.opensObjects && holder.locks != nil ||
 		s.locksRowsOf(holder.fills) || holder.locksRowsOf(s.fills)
 }
 
@@ -48,7 +53,8 @@ func (s *Statement) locksRowsOf(tables []string) bool {
 
 // sees reports whether what a statement finds can depend on whether writer has committed.
 func (s *Statement) sees(writer *Statement) bool {
-	return s.mentionsAny(writer.fills) || s.mentionsAny(writer.defines) || s.listsObjects && writer.defines != nil
+	onlyCreates := s.defines != nil && s.locks == nil && !s.several
+	return s.mentionsAny(writer.fills) && !onlyCreates || s.mentionsAny(writer.defines) || s.listsObjects && writer.defines != nil
 }
 
 // objectsMeet is depends for the schema, and for the workers' own tables.
@@ -61,8 +67,8 @@ func objectsMeet(p, q part) bool {
 // query keeps DDL off its tables until then.
 func awaitsEnd(f, g Footprint) bool {
 	return g.ends != nil && slices.ContainsFunc(f.parts, func(p part) bool {
-		return p.phase&runs != 0 && p.Statement.defines != nil && slices.ContainsFunc(g.ends, func(t *transaction) bool {
-			return slices.ContainsFunc(t.executions, func(e *Execution) bool { return e.Statement.mentionsAny(p.Statement.defines) })
+		return p.phase&runs != 0 && p.Statement.locks != nil && slices.ContainsFunc(g.ends, func(t *transaction) bool {
+			return slices.ContainsFunc(t.executions, func(e *Execution) bool { return e.Statement.mentionsAny(p.Statement.locks) })
 		})
 	})
 }

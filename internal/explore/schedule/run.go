@@ -165,6 +165,7 @@ type Position struct {
 	Last *footprint.Execution
 	// Holding is the locks that it is sure to have.
 	Holding footprint.Holding
+	Try     LockTry
 	// Lasting counts its effects, and its commits of transactions that had written or locked something.
 	Lasting int
 }
@@ -176,6 +177,7 @@ func (r *Run) Position(number int) Position {
 	}
 	p := r.workers[number-1]
 	position := Position{State: p.state, Taken: p.taken, Parked: p.attempt.parked, Effects: p.effects, WaitsFor: p.blockers}
+	position.Try = p.try
 	position.Last, position.Holding, position.Lasting = p.tracker.Last(), p.tracker.Holding(), p.lasting
 	if p.state != Done {
 		position.Step, position.Shape = p.step, p.statement.Shape

@@ -42,6 +42,8 @@ type Runner struct {
 	last *Run
 	// settled holds the starts of schedules that went the wrong way at every try, and so not by chance.
 	settled map[string]bool
+	// polled holds the tries for a lock that a program has been seen to repeat.
+	polled map[string]bool
 	// wanted holds what the tries of one schedule could not pause, for lack of points.
 	wanted          []pauseRequest
 	deadlockTimeout time.Duration // of a new testbed
@@ -52,7 +54,7 @@ type Runner struct {
 // Open prepares a database for the trial.
 func Open(ctx context.Context, trial testbed.Trial) (*Runner, error) {
 	trial.Template = nil // each runner has its own
-	r := &Runner{trial: trial, settled: map[string]bool{}, deadlockTimeout: quickDeadlocks}
+	r := &Runner{trial: trial, settled: map[string]bool{}, polled: map[string]bool{}, deadlockTimeout: quickDeadlocks}
 	if err := r.build(ctx); err != nil {
 		r.Close()
 		return nil, err

@@ -189,6 +189,7 @@ func (r *Run) absorb(t turn, event *Event) error {
 	}
 	if p.statement != nil {
 		r.account(p, t, crashed, event)
+		r.followTries(p, t)
 	}
 	r.logTurn(p, t, event)
 	p.effects, p.blockers, p.state, p.restarted = len(t.effects), 0, Done, false

@@ -28,6 +28,7 @@ const (
 // workerState is one thread of a worker in one run, as the scheduler knows it.
 type workerState struct {
 	reword func(sql string) string // for its next statement
+	try    LockTry
 
 	number  int
 	worker  int // the same, unless it is a program's further thread

@@ -28,6 +28,7 @@ func TestShortcutsLoseNoOutcomeOfDDL(t *testing.T) {
 		"CREATE TABLE n (k int) | CREATE TABLE n (j int)",
 		"CREATE TABLE n (k int) | SELECT to_regclass('n') IS NULL AS x",
 		"CREATE TABLE n (k int) | SELECT count(*) AS x FROM information_schema.tables WHERE table_name = 'n'",
+		"CREATE TABLE n (k int) | SELECT count(*) AS x FROM pg_tables WHERE tablename = 'm' OR tablename < 'o'",
 		"CREATE TABLE n (k int); INSERT INTO n VALUES (1) | SELECT count(*) AS x FROM n",
 		"CREATE TABLE n (k int UNIQUE); INSERT INTO n VALUES (1) | INSERT INTO n VALUES (1)",
 		"CREATE TABLE n (k serial); INSERT INTO n DEFAULT VALUES RETURNING k | SELECT nextval('n_k_seq') AS x",

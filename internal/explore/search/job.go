@@ -172,7 +172,7 @@ func (w *walker) walk() error {
 	asleep, worker := w.job.asleep, w.job.worker
 	for err == nil {
 		if awake := here.choices &^ workersOf(asleep); len(w.visits) > 0 || !awake.Has(worker) {
-			if worker = w.run.Plainest(awake, worker); worker == 0 {
+			if worker = w.run.Plainest(w.run.NotPolling(awake), worker); worker == 0 {
 				return nil
 			}
 		}
@@ -229,6 +229,9 @@ func (w *walker) move(worker int) (move, state, error) {
 		after := w.run.Position(worker)
 		if m.step, m.holding = before.Step, before.Holding; after.Last != before.Last {
 			m.execution = after.Last
+		}
+		if m.had = before.Try.SQL; after.Try.Polls && m.had == "" && w.run.Threads() == w.workers {
+			m.polled = after.Try.SQL
 		}
 		m.steps, m.statement, m.state = m.steps+1, before.Statement, after.State
 		if m.catalogHolder, err = w.run.CatalogHolder(worker); err != nil {

@@ -36,7 +36,7 @@ func findRaces(moves []move, analyzer *footprint.Analyzer, observed footprint.Or
 			forced := other.worker == m.worker || other.woke.Has(m.worker) || slices.Contains(m.after, early)
 			switch {
 			case clocks[late][other.worker] > early, !forced && !analyzer.Raced(other.footprint, m.footprint, observed):
-			case !forced && analyzer.OnlyWaits(m.execution, other.holding, observed):
+			case !forced && (analyzer.OnlyWaits(m.execution, other.holding, observed) || m.polled != "" && m.polled == other.had):
 				// The race that matters is with the move that took the lock.
 				waits.join(clocks[early])
 			default:

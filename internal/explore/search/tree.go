@@ -14,10 +14,12 @@ import (
 type move struct {
 	worker    int
 	footprint footprint.Footprint
-	woke      schedule.Set
-	after     []int // earlier moves of other threads that it has waited for
-	late      bool  // it had to wait for a connection from a pool
-	dropped   schedule.Set
+	// had is the try whose lock its worker held before it, and polled the one that it is, if its worker polls.
+	had, polled string
+	woke        schedule.Set
+	after       []int // earlier moves of other threads that it has waited for
+	late        bool  // it had to wait for a connection from a pool
+	dropped     schedule.Set
 
 	steps     int // how many it is made of
 	step      worker.Step
