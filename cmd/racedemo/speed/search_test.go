@@ -34,6 +34,9 @@ func BenchmarkSearch(b *testing.B) {
 	}{
 		{"web-checkout", []string{realSize + "web-checkout.sql", "--strategy", "locked"}, []int{2, 3, 4}},
 		{"booking", []string{realSize + "booking.sql"}, []int{2, 3, 4}},
+		{"django", []string{realSize + "django.sql"}, []int{2, 4}},
+		{"laravel", []string{realSize + "laravel.sql"}, []int{2, 4}},
+		{"prisma", []string{realSize + "prisma.sql"}, []int{2, 4}},
 		{"own-rows", []string{write(b, ownRows(100))}, []int{2}},
 		{"zombie-lease", []string{realSize + "zombie-lease.sql"}, []int{3}},
 		{"built-in", builtIn, []int{2, 3}},

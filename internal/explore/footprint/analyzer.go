@@ -29,9 +29,10 @@ type Code struct {
 	Sources []string // the statements that workers may send
 	Rules   []string
 	// Program means that what the workers do between statements cannot be seen.
-	Program  bool
-	Decides  []string // the variables that sessions act on
-	Prefixes []string // of \gset
+	Program bool
+	Decides []string // the variables that sessions act on
+	// Prefixes has the text of each of a race file's statements, with the prefix of each \gset that follows it.
+	Prefixes map[string][]string
 }
 
 // NewAnalyzer adds triggers to the tables that the workers write, so no worker may be at work.
@@ -89,6 +90,11 @@ func (l *log) firstChange(r *row) *change {
 		}
 	}
 	return nil
+}
+
+// oneRow reports whether two versions are of one row.
+func (l *log) oneRow(a, b *row) bool {
+	return sameRow(a, b) || l.firstChange(a) != nil && l.firstChange(a) == l.firstChange(b)
 }
 
 var readCommitted = regexp.MustCompile(`(?i)read (un)?committed`)

@@ -29,6 +29,11 @@ func (a *Analyzer) picks(c condition, r *row) bool {
 	return picks || !sure
 }
 
+func (a *Analyzer) surelyPicks(c condition, r *row) bool {
+	picks, sure := a.decide(c, r)
+	return picks && sure
+}
+
 func (a *Analyzer) picksAny(c condition, rows []*row) bool {
 	return slices.ContainsFunc(rows, func(r *row) bool { return a.picks(c, r) })
 }

@@ -80,7 +80,8 @@ func (a *Analyzer) meetsHold(s scan, holds []hold) bool {
 // Reads reports whether what e finds depends on a row that writer changed.
 func (a *Analyzer) Reads(e, writer *Execution) bool { return a.reads(e, writer, false) }
 
-// reads takes any change to a row that is locked under an older snapshot to matter, since that fails.
+// With olderSnapshot, e's snapshot was taken before writer committed. Locking a row
+// that has changed since then fails, whichever column changed.
 func (a *Analyzer) reads(e, writer *Execution, olderSnapshot bool) bool {
 	if e.Statement.everything && writer.Wrote() || writer.Statement.Unknown && writer.Statement.everything && len(e.scans) > 0 ||
 		e.Statement.sees(writer.Statement) {
@@ -101,7 +102,7 @@ func (e *Execution) notices(s scan, c *change) bool {
 	switch {
 	case s.kind == parentKey && s.test != nil:
 		return c.alters(s.test.columns)
-	case s.lock != 0 || c.old == nil || c.new == nil || e.plan == nil || e.Statement.indirect || e.dependsOnRowOrder():
+	case s.lock != 0 || c.old == nil || c.new == nil || e.plan == nil || e.Statement.indirect || e.dependsOnRowOrder() && !s.oneRow:
 		return true
 	}
 	for i, column := range c.table.Columns {

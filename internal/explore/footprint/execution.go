@@ -16,6 +16,8 @@ type scan struct {
 	condition
 	lock lockMode // that it asks for on each row
 	kind scanKind
+	// oneRow means that it can find no more than one row, so the places of rows do not matter to it.
+	oneRow bool
 }
 
 type scanKind int
@@ -139,11 +141,30 @@ func (a *Analyzer) finish(e *Execution, answer *worker.Answer) {
 	if !a.confirmLocks(e) {
 		a.addLaterVersions(e)
 	}
+	if e.plan != nil && !e.waited && !s.indirect && e.dependsOnRowOrder() {
+		for i, planned := range e.planned {
+			e.planned[i].oneRow = planned.lock == 0 && s.ignoresColumnOf(planned.table) && a.picksOneRow(planned)
+		}
+	}
 	triggers, ok := a.triggerScans(found.changes)
 	if !ok {
 		triggers = s.wholeScans(triggered)
 	}
 	a.describe(e, found, triggers)
+}
+
+// ignoresColumnOf reports whether a worker may update a table without changing what the statement reads.
+func (s *Statement) ignoresColumnOf(table *Relation) bool {
+	return table.updated && slices.ContainsFunc(table.Columns, func(column Column) bool { return !s.names[value{table.root.Position, column.Name}] })
+}
+
+// picksOneRow reports whether all the versions that a scan could find are of one row.
+func (a *Analyzer) picksOneRow(s scan) bool {
+	if s.test == nil || len(s.table.Keys) == 0 { // without a key, two rows may look the same
+		return false
+	}
+	rows := a.visible(s.table, s.test)
+	return rows != nil && !slices.ContainsFunc(rows, func(r *row) bool { return !a.log.oneRow(r, rows[0]) })
 }
 
 // reported is what the triggers reported, with any table of which they may not have told all.

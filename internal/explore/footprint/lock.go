@@ -19,7 +19,7 @@ const (
 // blocks is PostgreSQL's table of conflicting row locks.
 func (m lockMode) blocks(other lockMode) bool { return m != 0 && other != 0 && m+other > forUpdate }
 
-// hold is a lock on some rows, or with none on any.
+// hold is a lock on some rows. Nil rows stand for any row of the table.
 type hold struct {
 	table *Relation
 	rows  []*row
@@ -28,7 +28,8 @@ type hold struct {
 	sure lockMode
 }
 
-// lockOn is the strongest lock that the statement's own scans take in a table, and whether on rows that it leaves unwritten.
+// lockOn is the strongest lock that the statement's own scans take in a table.
+// Bare means that it may lock a row there without writing it.
 func (s *Statement) lockOn(table *Relation) (lock lockMode, bare bool) {
 	for _, t := range s.touches {
 		if t.table == table && t.scope == outer {
@@ -96,7 +97,9 @@ func (e *Execution) findNewHolds() {
 		return
 	}
 	if e.oneScan() && len(e.holds) == 0 {
-		return // OnlyWaits may pass over a commit, and counts on a conflict with the lock before it
+		// Sent earlier, it might have waited for a row. OnlyWaits skips its race with
+		// the holder's commit, so the one with the holder's lock must stay.
+		return
 	}
 	e.newHolds = slices.DeleteFunc(slices.Clone(e.holds), func(h hold) bool {
 		return h.rows != nil && !slices.ContainsFunc(h.rows, func(r *row) bool { return e.transaction.lockOn(r, e) < h.lock })

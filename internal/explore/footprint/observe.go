@@ -1,6 +1,7 @@
 package footprint
 
 import (
+	"maps"
 	"slices"
 
 	"racedemo/internal/syntax/usage"
@@ -75,17 +76,17 @@ func (o *observer) spread(statements []*Statement) {
 		grew = false
 		for _, s := range statements {
 			for _, u := range s.uses {
-				grew = len(u.into) > 0 && o.follow(u) || grew
+				grew = len(u.into) > 0 && o.follow(u, o.destinations(s, u)) || grew
 			}
 		}
 	}
 }
 
 // follow reports whether a use takes a generated value somewhere new.
-func (o *observer) follow(u use) (grew bool) {
+func (o *observer) follow(u use, into []value) (grew bool) {
 	t := o.taintOf(u.values)
 	t.derived = !t.ids().empty() && (t.derived || u.part)
-	for _, v := range o.withPrefixes(u.into) {
+	for _, v := range into {
 		if was := o.taints[v]; !was.from.Covers(t.from) || t.derived && !was.derived {
 			o.taints[v], grew = taint{was.from.Union(t.from), was.derived || t.derived}, true
 		}
@@ -115,13 +116,20 @@ func (o *observer) copies(s *Statement, column value) bool {
 	})
 }
 
-func (o *observer) withPrefixes(values []value) []value {
-	if values[0].table == variable {
-		for _, prefix := range o.code.Prefixes {
-			values = append(slices.Clip(values), value{variable, prefix + values[0].name})
-		}
+// destinations is where a use puts its value. A result reaches a variable only through a \gset.
+func (o *observer) destinations(s *Statement, u use) []value {
+	if u.role != usage.Returned {
+		return u.into
 	}
-	return values
+	prefixes, known := o.code.Prefixes[s.text]
+	if !known || s.Declares { // a cursor's rows go to the \gset of a FETCH
+		prefixes = slices.Concat(slices.Collect(maps.Values(o.code.Prefixes))...)
+	}
+	var variables []value
+	for _, prefix := range prefixes {
+		variables = append(variables, value{variable, prefix + u.into[0].name})
+	}
+	return variables
 }
 
 // inspect finds what one statement observes. A program is taken to use only ids that it was given.
@@ -150,13 +158,14 @@ func (o *observer) inspect(e *Execution, program bool) {
 				o.observe(t.ids())
 			}
 		case usage.Sorted:
-			// A table's own ids rise with the order of its inserts.
+			// The order of a rule's rows does not change whether it has any.
 			if !shown && e.worker == 0 {
 				continue
 			}
-			if o.compareTimes(e, u, u.values); t.derived || !slices.ContainsFunc(u.values, func(v value) bool { return o.catalog.serial(v) != nil }) {
-				o.observe(t.ids())
-			} else if o.tablesWithTwoWriters(e) != nil {
+			o.compareTimes(e, u, u.values)
+			// A table's own ids rise with its inserts, so one worker's rows always sort the same way.
+			own := !t.derived && slices.ContainsFunc(u.values, func(v value) bool { return o.catalog.serial(v) != nil })
+			if !own || o.tablesWithTwoWriters(e) != nil {
 				o.observe(t.ids())
 			}
 		default:

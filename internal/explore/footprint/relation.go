@@ -34,6 +34,7 @@ type Relation struct {
 
 	root      *Relation     // what it is a partition or an heir of, or else itself
 	referrers []*ForeignKey // that point at it
+	updated   bool          // a worker may update its rows
 	traced    bool          // workers report the rows that they write in it
 	proposes  bool          // and the rows that they try to insert
 }

@@ -38,9 +38,9 @@ func (a *Analyzer) sharePredicate(e, other *Execution) bool {
 	return min(e.Level, other.Level) == sqltext.Serializable && (a.mayBeRecorded(e, other) || a.mayBeRecorded(other, e))
 }
 
-// mayBeRecorded reports whether the record says that e read what writer wrote in
-// one order of the two, and perhaps not in the other. It says so in both if e is
-// sure to come upon a row that writer changed.
+// mayBeRecorded reports whether their order may decide if PostgreSQL records a
+// read-write conflict from e to writer. If e is sure to come upon a row that
+// writer changed, it records one in both orders.
 func (a *Analyzer) mayBeRecorded(e, writer *Execution) bool {
 	sameTable := false
 	for i, s := range e.scans {
@@ -49,10 +49,8 @@ func (a *Analyzer) mayBeRecorded(e, writer *Execution) bool {
 			if c.table.Position != s.table.Position || s.kind == uniqueKey && !e.Statement.upserts {
 				continue
 			}
-			if sameTable = true; complete && !c.unknown() && !writer.failed && !writer.Statement.catches {
-				if picks, sure := a.decide(s.condition, c.versions()[0]); picks && sure {
-					return false
-				}
+			if sameTable = true; complete && !c.unknown() && !writer.failed && !writer.Statement.catches && a.surelyPicks(s.condition, c.versions()[0]) {
+				return false
 			}
 		}
 	}

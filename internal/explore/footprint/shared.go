@@ -7,7 +7,7 @@ import (
 )
 
 // Shared reports whether any statement of another worker, in the run that has
-// just ended, has to do with e. If none has, nobody can tell when e ran.
+// just ended, may conflict with e. If none has, nobody can tell when e ran.
 func (a *Analyzer) Shared(e *Execution, observed Order) bool {
 	return a.byOthers(e, func(other *Execution) bool {
 		return a.Meet(e, other) || e.order.meets(other.order, observed) ||
@@ -16,8 +16,8 @@ func (a *Analyzer) Shared(e *Execution, observed Order) bool {
 }
 
 // Divisible reports whether another worker could tell that e had stopped part-way.
-// That takes two things which they share: with one, e is either yet to start or
-// as good as finished.
+// They must share two rows, keys or locks for that. If they share only one, a pause
+// before it looks as if e had not started, and a pause after it as if e had finished.
 func (a *Analyzer) Divisible(e *Execution, observed Order) bool {
 	s := e.Statement
 	// What a commit runs is in the footprints of the statements that left it for then.
@@ -32,6 +32,10 @@ func (a *Analyzer) Divisible(e *Execution, observed Order) bool {
 	// A function may come back to a table any number of times.
 	rest := &Execution{Statement: s, Level: e.Level, worker: e.worker, advisory: e.advisory, order: e.order, scans: s.wholeScans(inner), tables: e.tables}
 	if !e.finished || s.GivesUp() || s.Shares || s.Releases || slices.ContainsFunc(e.changes, (*change).unknown) || a.Shared(rest, observed) {
+		return true
+	}
+	// A statement that failed may have gone on to share more, had e not finished.
+	if a.byOthers(e, func(other *Execution) bool { return other.failed && a.Meet(e, other) }) {
 		return true
 	}
 	return a.sharedScans(e)+a.sharedRows(e) > 1
@@ -49,7 +53,8 @@ func (a *Analyzer) sharedScans(e *Execution) (count int) {
 		alone := &Execution{Statement: e.Statement, plan: e.plan, worker: e.worker, rowCount: e.rowCount, finished: true, scans: []scan{s}}
 		if a.byOthers(e, func(other *Execution) bool {
 			if s.kind != ordinary {
-				return a.mayWait(alone, other) || a.Reads(alone, other)
+				return a.mayWait(alone, other) || a.Reads(alone, other) || s.kind == uniqueKey &&
+					slices.ContainsFunc(other.proposed, func(r *row) bool { return r.table == s.table && a.picks(s.condition, r) })
 			}
 			return slices.ContainsFunc(other.changes, func(c *change) bool {
 				return c.table == s.table && alone.notices(s, c) && a.picksChange(s.condition, c) && (s.lock == 0 || !a.holdsRowOf(e, c))
@@ -80,9 +85,8 @@ func (a *Analyzer) sharedRows(e *Execution) int {
 		}
 		for _, r := range h.rows {
 			alone := &Execution{newHolds: []hold{{table: h.table, rows: []*row{r}, lock: h.lock}}}
-			known := slices.ContainsFunc(counted, func(other *row) bool {
-				return sameRow(r, other) || a.log.firstChange(r) != nil && a.log.firstChange(r) == a.log.firstChange(other)
-			}) || e.Statement.upserts && slices.ContainsFunc(e.scans, func(s scan) bool { return s.kind == uniqueKey && a.meetsHold(s, alone.newHolds) })
+			known := slices.ContainsFunc(counted, func(other *row) bool { return a.log.oneRow(r, other) }) ||
+				e.Statement.upserts && slices.ContainsFunc(e.scans, func(s scan) bool { return s.kind == uniqueKey && a.meetsHold(s, alone.newHolds) })
 			if !known && a.byOthers(e, func(other *Execution) bool { return a.mayWait(other, alone) || a.mayWait(alone, other) }) {
 				counted = append(counted, r)
 			}

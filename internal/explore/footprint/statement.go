@@ -46,6 +46,7 @@ type Statement struct {
 	// Functions lists the volatile functions with SQL in them that it may run, triggers included.
 	Functions []*Function
 
+	text       string
 	class      sqltext.Class // of its first statement
 	several    bool          // it has more than one
 	things     things
@@ -127,7 +128,7 @@ func (c *Catalog) Analyse(sql string) *Statement {
 	}
 	tokens := sqltext.Tokens(sql)
 	a := newAnalysis(c)
-	a.Shape = shape(tokens)
+	a.text, a.Shape = sql, shape(tokens)
 	statements := sqltext.Statements(sql)
 	a.class, a.several, a.compound = sqltext.Classify(tokens), len(statements) > 1, len(statements) > 1
 	for _, statement := range statements {

@@ -57,6 +57,7 @@ func (a *Analyzer) trace(statements []*Statement) {
 		if proposes {
 			sql += traceTrigger(r, proposed, "BEFORE INSERT", "NEW.*")
 		}
+		r.updated = actions[r]&updates != 0
 		r.traced = a.server.exec(sql)
 		r.proposes = r.traced && proposes
 	}

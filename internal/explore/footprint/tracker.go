@@ -23,7 +23,7 @@ type Tracker struct {
 	session  []string  // the keys of those that it is sure to hold
 }
 
-// transaction is the statements of one transaction.
+// transaction is what one transaction has done so far.
 type transaction struct {
 	executions []*Execution
 	level      sqltext.Level // that it names for itself

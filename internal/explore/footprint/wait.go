@@ -61,7 +61,8 @@ func (s *Statement) inserts(table *Relation) bool {
 	return slices.ContainsFunc(s.writes, func(w write) bool { return w.table == table && w.action&inserts != 0 })
 }
 
-// waitsForRow holds when the holder's transaction has just one row that e's test picks, before or after.
+// waitsForRow is OnlyWaits for a scan. Of the rows that the holder's transaction
+// locks or writes, e's test must pick just one, in its old version or its new.
 func (a *Analyzer) waitsForRow(e *Execution, h Holding, observed Order) bool {
 	s := e.planned[0]
 	var first, last *row // that row as the holder found it and left it
@@ -72,7 +73,7 @@ func (a *Analyzer) waitsForRow(e *Execution, h Holding, observed Order) bool {
 			}
 			for _, r := range held.rows {
 				if first == nil && a.picks(s.condition, r) {
-					if picks, sure := a.decide(s.condition, r); !picks || !sure || held.sure == 0 || !slices.Contains(h.executions, other) {
+					if !a.surelyPicks(s.condition, r) || held.sure == 0 || !slices.Contains(h.executions, other) {
 						return false
 					}
 					first, last = r, r
@@ -112,7 +113,8 @@ func (a *Analyzer) waitsForRow(e *Execution, h Holding, observed Order) bool {
 	return !a.picks(s.condition, last) && e.transaction.single && !observed.meets(waitOrder, waitOrder)
 }
 
-// waitsForKey holds for an insert of one row, whose one key that can be taken the holder has written.
+// waitsForKey is OnlyWaits for an insert of one row. The table must have one unique
+// key besides a generated id, and the holder must have written the same value of it.
 func (a *Analyzer) waitsForKey(e *Execution, h Holding) bool {
 	if e.Statement.class != sqltext.Write || len(e.planned) > 0 || len(e.proposed) != 1 || h.transaction.undone {
 		return false
@@ -127,11 +129,7 @@ func (a *Analyzer) waitsForKey(e *Execution, h Holding) bool {
 	taken := keyOf(keys[0].hash, keys[0].hash, proposed)
 	return slices.ContainsFunc(h.executions, func(other *Execution) bool {
 		return !other.failed && !other.Statement.catches && slices.ContainsFunc(other.changes, func(c *change) bool {
-			if c.table != proposed.table || c.new == nil {
-				return false
-			}
-			picks, sure := a.decide(taken, c.new)
-			return picks && sure
+			return c.table == proposed.table && c.new != nil && a.surelyPicks(taken, c.new)
 		})
 	})
 }

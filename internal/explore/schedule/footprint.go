@@ -13,7 +13,7 @@ import (
 // analyze readies the database for working out the footprints of the testbed's
 // workers. It may add triggers, so it comes before the snapshot.
 func (r *Runner) analyze(ctx context.Context) (err error) {
-	code := footprint.Code{Program: true}
+	code := footprint.Code{Program: true, Prefixes: map[string][]string{}}
 	for number := 1; number <= r.trial.Workers; number++ {
 		profile := r.testbed.Group.Describe(number)
 		code.Sources, code.Decides = append(code.Sources, profile.Sources...), append(code.Decides, profile.Decides...)
@@ -21,8 +21,12 @@ func (r *Runner) analyze(ctx context.Context) (err error) {
 	for _, session := range r.trial.Strategy.Sessions {
 		code.Program = false
 		for command := range race.Walk(session.Body) {
-			if statement, ok := command.(*race.Statement); ok && statement.Prefix != "" {
-				code.Prefixes = append(code.Prefixes, statement.Prefix)
+			if statement, ok := command.(*race.Statement); ok {
+				prefixes := code.Prefixes[statement.SQL]
+				if statement.Gset || statement.Until != nil {
+					prefixes = append(prefixes, statement.Prefix)
+				}
+				code.Prefixes[statement.SQL] = prefixes
 			}
 		}
 	}

@@ -54,6 +54,8 @@ func findRaces(moves []move, analyzer *footprint.Analyzer, observed footprint.Or
 	return races
 }
 
+// starters finds the workers that can move first among the moves which do not
+// depend on the early one, up to the late one.
 func starters(moves []move, clocks []clock, early, late int) schedule.Set {
 	var found schedule.Set
 	var first clock // for each worker, one more than the index of its first move that stays in front

@@ -13,6 +13,8 @@ type reader struct {
 	tokens []sqltext.Token
 	nested bool
 	frames []frame
+	// selected is where the column of a IN (SELECT b ...) starts, whose use is recorded with a's.
+	selected int
 }
 
 // frame is the text itself, or what stands in a pair of brackets.

@@ -5,7 +5,7 @@ import "racedemo/internal/syntax/sqltext"
 // operand takes in the operand at i, if there is one, and returns where the next thing starts.
 func (r *reader) operand(i int) int {
 	o, end, ok := r.parse(i)
-	if !ok {
+	if !ok || i == r.selected {
 		return end
 	}
 	f, depth := r.top(), r.query()
@@ -35,6 +35,10 @@ func (r *reader) operand(i int) int {
 	}
 	if o.Kind == Name && r.at(end).Is("(") || r.at(i).Is("default") {
 		return end // a function's name
+	}
+	if other, ok := r.matchedWithQuery(i, end); ok {
+		r.Uses = append(r.Uses, Use{Operand: o, Role: Matched, Others: []Operand{other}})
+		return end
 	}
 	if others, after := r.matched(i, end); others != nil {
 		r.Uses = append(r.Uses, Use{Operand: o, Role: Matched, Others: others})
@@ -109,6 +113,38 @@ func (r *reader) matched(i, end int) (others []Operand, after int) {
 		return nil, 0
 	}
 	return others, end + 1
+}
+
+// matchedWithQuery recognises a IN (SELECT b FROM ...), where a and b are plain operands.
+func (r *reader) matchedWithQuery(i, end int) (Operand, bool) {
+	if r.at(i-1).Is("(") && r.at(end).Is(")") {
+		i, end = i-1, end+1
+	}
+	if !r.at(i-1).Is("where", "and", "or", "not", "(") || !r.at(end).Is("in") || !r.at(end+2).Is("select") {
+		return Operand{}, false
+	}
+	other, next, ok := r.parse(end + 3)
+	// An ORDER BY may name b by its number, and a UNION adds other values.
+	if !ok || other.Kind != Name || !r.at(next).Is("from") || sqltext.Has(r.bracketed(end+1), "order", "union", "intersect", "except") {
+		return Operand{}, false
+	}
+	r.selected = end + 3
+	return other, true
+}
+
+// bracketed is the tokens from the bracket at i to the one that closes it.
+func (r *reader) bracketed(i int) []sqltext.Token {
+	depth := 0
+	for end, token := range r.tokens[i:] {
+		if token.Is("(") {
+			depth++
+		} else if token.Is(")") {
+			if depth--; depth == 0 {
+				return r.tokens[i : i+end]
+			}
+		}
+	}
+	return r.tokens[i:]
 }
 
 func isOperator(token sqltext.Token) bool {

@@ -71,7 +71,7 @@ type Usage struct {
 // Of reads a statement. With nested it is in a function, a view or the like,
 // whose results do not go straight to the client.
 func Of(tokens []sqltext.Token, nested bool) Usage {
-	r := &reader{tokens: tokens, nested: nested, Usage: Usage{Tables: map[string][]string{}}}
+	r := &reader{tokens: tokens, nested: nested, selected: -1, Usage: Usage{Tables: map[string][]string{}}}
 	r.frames = []frame{{query: true, client: !nested && !sqltext.Has(tokens, "union", "intersect", "except")}}
 	for i := 0; i < len(tokens); {
 		i = r.read(i)

@@ -43,6 +43,8 @@ func TestRoles(t *testing.T) {
 		`SELECT 1 FROM o WHERE id = ANY (:x) AND id NOT IN (SELECT id)`:          "matched, tested, computed",
 		`SELECT count(*), count(DISTINCT id), max(id) AS m FROM o GROUP BY id`:   "counted, counted, sorted, returned m, counted",
 		`SELECT 1 FROM o WHERE id IS NOT NULL AND EXISTS (SELECT * FROM p)`:      "counted, counted",
+		`SELECT 1 FROM o WHERE (n) IN (SELECT p.id FROM p) ORDER BY n`:           "matched",
+		`SELECT 1 FROM o WHERE n IN (SELECT id FROM p ORDER BY 1 LIMIT 1)`:       "computed",
 		`SELECT id AS k FROM o ORDER BY k`:                                       "returned k, sorted",
 		`SELECT id FROM o UNION SELECT 1`:                                        "computed",
 		`SELECT n FROM (SELECT id AS n FROM o) s`:                                "computed",
