@@ -39,6 +39,14 @@ func manual(t *testing.T, test func(t *testing.T, path, text string)) {
 
 // TestTheManualsCommands follows each page from an empty folder.
 func TestTheManualsCommands(t *testing.T) {
+	// The scripts run these commands under the race detector. Without it they cost much less.
+	bin := t.TempDir()
+	if out, err := exec.Command("go", "build", "-o", bin, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	path := os.Getenv("PATH")
+	os.Setenv("PATH", bin+string(os.PathListSeparator)+path) // t.Setenv would forbid parallel pages
+	t.Cleanup(func() { os.Setenv("PATH", path) })
 	manual(t, func(t *testing.T, _, text string) {
 		dir := t.TempDir()
 		if err := os.CopyFS(filepath.Join(dir, "examples/deadlock"), os.DirFS("../../examples/deadlock")); err != nil {

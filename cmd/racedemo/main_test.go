@@ -34,6 +34,7 @@ func scripts(t *testing.T, dir string) testscript.Params {
 			env.Setenv("RACEDEMO_PG_BIN", os.Getenv("RACEDEMO_PG_BIN"))
 			// The race detector otherwise sleeps for a second at each exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("GOGC", os.Getenv("GOGC"))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

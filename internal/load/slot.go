@@ -56,7 +56,7 @@ func (s *slot) serve(ctx context.Context) error {
 		s.number.Store(int64(role.Number))
 		s.passed, s.drawn = 0, 0
 		s.backoff = backoff.ExponentialBackOff{
-			InitialInterval: time.Millisecond, RandomizationFactor: 1, Multiplier: 2, MaxInterval: 100 * time.Millisecond,
+			InitialInterval: time.Millisecond, RandomizationFactor: 1, Multiplier: 2, MaxInterval: s.run.longestBackoff(),
 		}
 		if s.run.options.Duration == 0 && role.Number <= drawnWorkers {
 			s.drawn = drawnSpans
@@ -68,6 +68,16 @@ func (s *slot) serve(ctx context.Context) error {
 		}
 		s.run.end(role.Number, violation, time.Since(began))
 	}
+}
+
+// longestBackoff is shorter in a single round of few workers, which would otherwise
+// end with the last of them asleep and nobody in their way.
+func (r *run) longestBackoff() time.Duration {
+	const longest, perSlot = 100 * time.Millisecond, 400 * time.Microsecond
+	if r.options.Duration > 0 {
+		return longest
+	}
+	return min(longest, max(25, time.Duration(len(r.slots)))*perSlot)
 }
 
 // pass is a point between two things that a worker does, where it may be killed.

@@ -89,16 +89,39 @@ func isolationSpec(b *testing.B) string {
 }
 
 func BenchmarkBench(b *testing.B) {
-	dsn, bin := dbtest.DSN(b), pgConfig(b, "--bindir")
-	file := write(b, "-- @setup\n"+read(b, "shop.sql")+"-- @session buyer\n"+read(b, "checkout.sql"))
+	checkout := read(b, "checkout.sql")
+	b.Run("100 rows", func(b *testing.B) { besidePgbench(b, dbtest.DSN(b), checkout) })
+	b.Run("one row", func(b *testing.B) {
+		besidePgbench(b, startApart(b), strings.Replace(checkout, "random(1, 100)", "1", 1))
+	})
+}
+
+func besidePgbench(b *testing.B, dsn, session string) {
+	bin, script := pgConfig(b, "--bindir"), write(b, session)
+	file := write(b, "-- @setup\n"+read(b, "shop.sql")+"-- @session buyer\n"+session)
 	compare(b, "sessions/s", func() float64 {
 		return figure(b, `"per_second":([\d.]+)`,
 			exec.Command(racedemo, "bench", file, "--workers", "8", "--duration", "2s", "--json", "--dsn", dsn))
 	}, func() float64 {
 		output(b, exec.Command(filepath.Join(bin, "psql"), "-c", "DROP TABLE IF EXISTS orders, products", "-f", "testdata/shop.sql", dsn))
 		return figure(b, `tps = ([\d.]+)`,
-			exec.Command(filepath.Join(bin, "pgbench"), "-n", "-M", "prepared", "-c", "8", "-j", "2", "-T", "2", "-f", "testdata/checkout.sql", dsn))
+			exec.Command(filepath.Join(bin, "pgbench"), "-n", "-M", "prepared", "-c", "8", "-j", "2", "-T", "2", "-f", script, dsn))
 	})
+}
+
+// startApart starts a server with pg_ctl, as a user would, and returns its DSN.
+func startApart(b *testing.B) string {
+	shell := func(script string) string {
+		command := exec.Command("sh", "-ec", script)
+		command.Dir, command.Env = "/", []string{"PATH=" + pgConfig(b, "--bindir") + ":" + os.Getenv("PATH")}
+		command.SysProcAttr = &syscall.SysProcAttr{Credential: notRoot(b)}
+		return strings.TrimSpace(output(b, command))
+	}
+	dir := shell("mktemp -d")
+	b.Cleanup(func() { shell(fmt.Sprintf("pg_ctl stop --pgdata %s --mode immediate || true; rm -r %[1]s", dir)) })
+	shell(fmt.Sprintf(`initdb --no-sync --auth trust --username postgres %s
+		pg_ctl start --pgdata %[1]s --log %[1]s/log --options "-k %[1]s -h '' -F"`, dir))
+	return "host=" + dir + " user=postgres dbname=postgres"
 }
 
 // compare reports the median of each side, and the median of how many times better racedemo did.
