@@ -7,8 +7,12 @@ POSTGRES_VERSIONS := 13 18
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # The race detector would otherwise sleep for a second at each exit, and it makes garbage collection dear.
 TEST := GORACE=atexit_sleep_ms=0 GOGC=400 go test $(RACE) -p 2 -timeout 30m
+# The longest searches, which would take make test past three minutes.
+SLOW := TestShortcutsLoseNoOutcomeOfGeneratedRaces|TestScanRecordedRequests|TestVerdicts/^served_
+SLOW := $(SLOW)|TestCases/^(three-waiters|nested-locks|retries|rows-reordered).sql
+SLOW := $(SLOW)|TestAnswers/^(two-wallets|job-queue|on-call|meeting-room|class-size)|TestScripts/^(exercises|workshop)$$
 
-.PHONY: help run build install test test-overlap test-browser test-php test-orm test-apps test-workshop test-versions lint bench dist
+.PHONY: help run build install test test-slow test-overlap test-browser test-php test-orm test-apps test-workshop test-versions lint bench dist
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' Makefile
@@ -23,7 +27,10 @@ install: ## Install racedemo in Go's bin directory
 	go install -ldflags '-X main.version=$(VERSION)' ./cmd/racedemo
 
 test: ## Run the tests, on a private PostgreSQL
-	$(TEST) ./...
+	$(TEST) -skip '$(SLOW)' ./...
+
+test-slow: ## Run the longest searches, which make test leaves out
+	$(TEST) -run '$(SLOW)' ./...
 
 test-overlap: ## Compare check with real overlap on many generated races
 	go test -count 1 -timeout 60m ./internal/explore/overlap -races 600 -rounds 40
