@@ -106,8 +106,7 @@ func (e *Execution) notices(s scan, c *change) bool {
 		return true
 	}
 	for i, column := range c.table.Columns {
-		// A virtual generated column is reported as NULL.
-		if (column.Generated || c.old.values[i] != c.new.values[i]) && e.Statement.names[value{c.table.root.Position, column.Name}] {
+		if c.old.values[i] != c.new.values[i] && e.Statement.names[value{c.table.root.Position, column.Name}] {
 			return true
 		}
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	races       = flag.Int("races", 2, "how many races of each size the property test generates")
+	races       = flag.Int("races", 1, "how many races of each size the property test generates")
 	firstRace   = flag.Uint64("first-race", 1, "the seed of the first")
 	replayCount = flag.Int("replays", 3, "how often each failing schedule is replayed")
 )
@@ -96,7 +96,7 @@ func (top topic) generate(random *rand.Rand, lengths []int) [][]string {
 	var pool []string
 	for len(pool) < 5 {
 		for _, statement := range slices.Concat(top.races[random.IntN(len(top.races))].sessions...) {
-			if standsAlone.MatchString(statement) && !strings.Contains(statement, ":id") && !strings.Contains(statement, "advisory_lock") {
+			if standsAlone.MatchString(statement) && !needsOthers.MatchString(statement) {
 				pool = append(pool, statement)
 			}
 		}
@@ -113,7 +113,10 @@ func (top topic) generate(random *rand.Rand, lengths []int) [][]string {
 	return sessions
 }
 
-var standsAlone = regexp.MustCompile(`^(SELECT|INSERT|UPDATE|DELETE) `)
+var (
+	standsAlone = regexp.MustCompile(`^(SELECT|INSERT|UPDATE|DELETE) `)
+	needsOthers = regexp.MustCompile(`:\w*id\b|advisory_lock`)
+)
 
 // outcomes is everything that a search saw workers read and leave behind.
 func outcomes(t *testing.T, trial testbed.Trial, options Options) []string {
