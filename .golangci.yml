@@ -28,7 +28,7 @@ linters:
           list-mode: lax
           files: ["**/internal/load/**", "!$test", "!**/*test/*"]
           deny: [{pkg: racedemo}]
-          allow: [racedemo/internal/testbed, racedemo/db, racedemo/internal/syntax, racedemo/internal/result]
+          allow: [racedemo/internal/explore/footprint, racedemo/internal/testbed, racedemo/db, racedemo/internal/syntax, racedemo/internal/result]
         workers:
           list-mode: lax
           files: ["**/internal/workers/**", "!$test", "!**/*test/*"]
