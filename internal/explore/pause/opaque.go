@@ -82,3 +82,11 @@ func (s Statement) MayLockUncounted() bool {
 	tokens := sqltext.Tokens(s.SQL)
 	return onConflict(tokens) != nil || !sqltext.Classify(tokens).In(sqltext.Query, sqltext.Write)
 }
+
+// MayFindEntryOf reports whether s, an upsert, can meet the uncommitted entry that other has
+// made in an exclusion constraint. Which conflicting entry it finds first depends on the index's pages.
+func (s Statement) MayFindEntryOf(other Statement) bool {
+	return slices.ContainsFunc(s.Written, func(table *footprint.Relation) bool {
+		return slices.Contains(other.Written, table) && slices.ContainsFunc(table.Keys, func(k *footprint.Key) bool { return !k.Exact })
+	}) && s.mayArbitrateExclusion() && !other.mayArbitrateExclusion()
+}

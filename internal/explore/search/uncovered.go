@@ -77,6 +77,9 @@ func (p *plan) statementShape() uint64 {
 // learnOverlaps notes, from a plain run, which statements can run beside a conflicting one.
 func (p *plans) learnOverlaps(o *outcome) {
 	for i, m := range o.moves {
+		if m.state == schedule.Waiting {
+			p.findIndexOrder(o.moves, m)
+		}
 		if m.catalogHolder != 0 {
 			p.blind(blindSpot{m.statement, words.InCatalog, p.overlap(o, i, m, move{worker: m.catalogHolder, steps: 1})})
 		}
@@ -101,6 +104,27 @@ func (p *plans) learnOverlaps(o *outcome) {
 			if p.overlaps[s.Shape] = p.overlap(o, r.early, early, late); s.Unknown && s.Foreign() {
 				p.blind(blindSpot{s, words.InLanguage, p.overlaps[s.Shape]})
 			}
+		}
+	}
+}
+
+// findIndexOrder looks for an upsert that may find a waiter's entry ahead of the
+// one that its own transaction made earlier, and for which the waiter waits.
+func (p *plans) findIndexOrder(moves []move, waiter move) {
+	var wrote schedule.Set
+	for _, m := range moves {
+		if m.worker == waiter.worker || m.step.Kind != result.Statement {
+			continue
+		}
+		if !m.step.InTransaction {
+			wrote &^= schedule.Only(m.worker)
+			continue
+		}
+		if wrote.Has(m.worker) && m.statement.MayFindEntryOf(waiter.statement) {
+			p.blind(blindSpot{statement: m.statement, why: words.InIndex})
+		}
+		if m.statement.Target() != "" && m.statement.Target() == waiter.statement.Target() {
+			wrote |= schedule.Only(m.worker)
 		}
 	}
 }

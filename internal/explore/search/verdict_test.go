@@ -47,3 +47,12 @@ func TestRandomIdsAreExplainedOnlyWhereTheirOrderCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestADeadlockThatDependsOnIndexPagesIsNeverSafe(t *testing.T) {
+	const insert = "INSERT INTO t VALUES ('[1,3)')"
+	source := "-- @setup\nCREATE TABLE t (span int4range, EXCLUDE USING gist (span WITH &&));\n-- @session a\n-- @catch 23P01\n" + insert +
+		";\n-- @session b\nBEGIN;\n" + strings.Repeat(insert+" ON CONFLICT DO NOTHING;\n", 2) + "COMMIT;"
+	if found := check(t, testbedtest.Trial(t, source, 2), Options{}); found.Verdict == result.Safe {
+		t.Errorf("safe after %d schedules", found.Schedules)
+	}
+}

@@ -12,6 +12,7 @@ type BlindSpot string
 const (
 	InCatalog  BlindSpot = "it changes the system catalogs, where racedemo cannot pause it"
 	InLanguage BlindSpot = "it runs code in a language that racedemo cannot pause"
+	InIndex    BlindSpot = "whether it deadlocks depends on the order of the entries in an exclusion constraint's index"
 	NoPause    BlindSpot = "racedemo could not pause it part-way"
 	NotAllowed BlindSpot = "the server refused racedemo's pause points in a table or function that it uses"
 	SeesPause  BlindSpot = "a worker that looks at locks or activity can see racedemo pause it"
