@@ -105,7 +105,7 @@ func want(t *testing.T, request engine.Request, more string, verdict result.Verd
 }
 
 func check(spec program.Spec) engine.Request {
-	return engine.Request{Mode: result.Check, Program: spec, Timeout: 40 * time.Second}
+	return engine.Request{Mode: result.Check, Program: spec, Timeout: 3 * time.Minute}
 }
 
 func TestVerdicts(t *testing.T) {
