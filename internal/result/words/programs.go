@@ -113,3 +113,8 @@ func AfterError(failure, message string) string { return failure + " after the e
 
 // NotAllScheduled turns the reason for an inconclusive verdict into a note on a broken one.
 func NotAllScheduled(reason string) string { return "Not every statement was paced: " + reason + "." }
+
+// OwnTimeLimit is a reason for an inconclusive verdict.
+func OwnTimeLimit(program string, waited time.Duration) string {
+	return fmt.Sprintf("%s seems to have met a time limit of its own, after racedemo kept it waiting for %s; raise that limit for the check", program, waited)
+}

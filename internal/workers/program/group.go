@@ -135,12 +135,19 @@ func (g *group) work(ctx context.Context, number int, pacer worker.Pacer) (*resu
 	}
 	switch {
 	case err != nil || !g.Stepped:
+	case violation != nil && w.outwaited(violation):
+		return nil, worker.Unsure(words.OwnTimeLimit(g.shown(number), w.waited.Round(100*time.Millisecond)) + quoted(violation.Output))
 	case len(w.sources) == 0:
 		g.distrust(words.SentNothing(g.name(number), number))
 	case w.ignored().SQLState != "":
 		g.excused.CompareAndSwap(nil, new(words.IgnoredError(w.process.status, w.ignored().Error)))
 	}
 	return violation, err
+}
+
+// outwaited reports whether a worker seems to have failed only because racedemo kept its answers from it for so long.
+func (w *workerRun) outwaited(v *result.Violation) bool {
+	return w.waited > time.Second && v.SQLState == "" && timeLimit.MatchString(v.Output)
 }
 
 // execute runs a worker's process and takes its calls. The caller closes the

@@ -17,6 +17,9 @@ var variations = []struct {
 // and Rails do on each new connection. No race hangs on it.
 var typeMapColumns = []string{"pg_range", "typarray", "typelem", "typinput"}
 
+// timeLimit matches what libraries print when a time limit of their own has passed, such as Prisma's on a transaction.
+var timeLimit = regexp.MustCompile(`(?i)timed? ?out|deadline exceeded|expired transaction|in the given time`)
+
 // canonical takes the variations out of a text.
 func canonical(text string) string {
 	for _, v := range variations {

@@ -125,6 +125,7 @@ func TestVerdicts(t *testing.T) {
 		"old snapshot, simple":         {do("claim-simple"), result.Broken, "oversold"},
 		"commit that fails":            {do("deferred"), result.Broken, "ERROR: duplicate key"},
 		"polls, unlocks by exit":       {do("poll"), result.Safe, ""},
+		"has a time limit":             {do("impatient"), result.Inconclusive, "time limit of its own"},
 		"gives up polling":             {do("give-up"), result.Broken, "oversold"},
 		"exits in a transaction":       {do("abandon"), result.Safe, ""},
 		"level set at start-up":        {do("naive", serializable), result.Broken, "40001"},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"hash/maphash"
 	"slices"
+	"time"
 
 	"racedemo/internal/result/words"
 	"racedemo/internal/testbed/worker"
@@ -102,6 +103,7 @@ func (t *thread) deliver(ctx context.Context, r *request) (situation, error) {
 			w.path += maphash.String(w.group.determinism.seed, r.summary+t.outcome)
 		}
 		s.path = w.path
+		w.waited += time.Since(r.sentAt)
 		w.unanswered.Add(-1)
 		r.client.occupied.Store(false)
 		r.Deliver()

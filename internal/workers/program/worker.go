@@ -46,6 +46,7 @@ type workerRun struct {
 	over     bool       // its process has exited, and no more calls will come
 	path     uint64
 	effects  int
+	waited   time.Duration // for its answers, in all
 	silent   time.Duration // for how long, if it has stalled
 
 	// Threads that a lock has woken report at the same time.

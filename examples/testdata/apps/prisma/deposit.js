@@ -7,4 +7,4 @@ const where = { id: 1 };
 prisma.$transaction(async ({ accounts }) => {
   const { balance } = await accounts.findUnique({ where });
   await accounts.update({ where, data: { balance: process.argv[2] === 'atomic' ? { increment: 1 } : balance + 1 } });
-}).then(() => prisma.$disconnect());
+}, { maxWait: 60000, timeout: 60000 }).then(() => prisma.$disconnect());
