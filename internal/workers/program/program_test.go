@@ -159,7 +159,6 @@ func TestVerdicts(t *testing.T) {
 		"a chain beside a read":        {served("chain", "plain"), result.Broken, "oversold"},
 		"waits for its own lock":       {do("second-connection"), result.Broken, "waits for ever"},
 		"served, SQL after the answer": {served("after", "plain"), result.Broken, "oversold"},
-		"served, pool runs out":        {served("reads-locked", "plain", "pool_max_conns=4"), result.Safe, ""},
 		"listens, then looks":          {pair("listen-first", "notify"), result.Safe, ""},
 		"served, background job":       {served("background", "plain"), result.Inconclusive, "background job"},
 		"served, transaction left":     {served("abandon", "plain"), result.Inconclusive, "leaves a transaction open"},
@@ -348,5 +347,14 @@ func TestFailureAloneIsAnError(t *testing.T) {
 		if _, err := try(t, check(do(act)), ""); err == nil || !strings.Contains(err.Error(), "when run alone") || !strings.Contains(err.Error(), text) {
 			t.Errorf("%s: got %v", act, err)
 		}
+	}
+}
+
+func TestRequestsShareAPoolThatRunsOut(t *testing.T) {
+	t.Parallel()
+	request := engine.Request{Mode: result.Replay, Program: served("reads-locked", "plain", "pool_max_conns=4")}
+	found, err := report(t, request, "")
+	if err != nil || found.Results[0].Verdict != result.Held || !strings.Contains(strings.Join(found.Notes, "\n"), "pool ran out") {
+		t.Errorf("got %+v, %v", found, err)
 	}
 }
