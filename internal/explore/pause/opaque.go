@@ -83,10 +83,11 @@ func (s Statement) MayLockUncounted() bool {
 	return onConflict(tokens) != nil || !sqltext.Classify(tokens).In(sqltext.Query, sqltext.Write)
 }
 
-// MayFindEntryOf reports whether s, an upsert, can meet the uncommitted entry that other has
+// MayFindEntryOf reports whether s, an upsert or an insert that wrote nothing, can meet the uncommitted entry that other has
 // made in an exclusion constraint. Which conflicting entry it finds first depends on the index's pages.
-func (s Statement) MayFindEntryOf(other Statement) bool {
+func (s Statement) MayFindEntryOf(other Statement, wrote bool) bool {
+	tokens := sqltext.Tokens(s.SQL)
 	return slices.ContainsFunc(s.Written, func(table *footprint.Relation) bool {
 		return slices.Contains(other.Written, table) && slices.ContainsFunc(table.Keys, func(k *footprint.Key) bool { return !k.Exact })
-	}) && s.mayArbitrateExclusion() && !other.mayArbitrateExclusion()
+	}) && (s.mayArbitrateExclusion() || !wrote && onConflict(tokens) == nil && sqltext.At(tokens, 0).Is("insert")) && !other.mayArbitrateExclusion()
 }

@@ -108,7 +108,7 @@ func (p *plans) learnOverlaps(o *outcome) {
 	}
 }
 
-// findIndexOrder looks for an upsert that may find a waiter's entry ahead of the
+// findIndexOrder looks for an insert that may find a waiter's entry ahead of the
 // one that its own transaction made earlier, and for which the waiter waits.
 func (p *plans) findIndexOrder(moves []move, waiter move) {
 	var wrote schedule.Set
@@ -120,7 +120,7 @@ func (p *plans) findIndexOrder(moves []move, waiter move) {
 			wrote &^= schedule.Only(m.worker)
 			continue
 		}
-		if wrote.Has(m.worker) && m.statement.MayFindEntryOf(waiter.statement) {
+		if wrote.Has(m.worker) && m.statement.MayFindEntryOf(waiter.statement, m.execution == nil || m.state == schedule.Waiting || m.execution.Wrote()) {
 			p.blind(blindSpot{statement: m.statement, why: words.InIndex})
 		}
 		if m.statement.Target() != "" && m.statement.Target() == waiter.statement.Target() {
