@@ -7,7 +7,8 @@ import (
 
 // NoRules says what safe means for a strategy that has no rule.
 const NoRules = "There is no -- @never rule and no \\fail, so safe means that every schedule ends as the workers could end one after the other. " +
-	"A bug that needs no concurrency was not looked for."
+	"A bug that needs no concurrency was not looked for. Once a worker gives up or retries, tables named like an audit, log, history, activity " +
+	"or session are not compared, and after a retry on random() nothing is."
 
 // The names of anomalies.
 const (
