@@ -8,8 +8,8 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 # The race detector would otherwise sleep for a second at each exit, and it makes garbage collection dear.
 TEST := GORACE=atexit_sleep_ms=0 GOGC=400 go test $(RACE) -p 2 -timeout 30m
 # The longest searches, which would take make test past three minutes.
-SLOW := TestShortcutsLoseNoOutcomeOfGeneratedRaces|TestScanRecordedRequests|TestVerdicts/^served_
-SLOW := $(SLOW)|TestCases/^(three-waiters|nested-locks|retries|rows-reordered).sql
+SLOW := TestShortcutsLoseNoOutcome|TestScanRecordedRequests|TestVerdicts/^served_
+SLOW := $(SLOW)|TestCases/^(three-waiters|middle-victim|zombie-lease|nested-locks|retries|rows-reordered).sql
 SLOW := $(SLOW)|TestAnswers/^(two-wallets|job-queue|on-call|meeting-room|class-size)|TestScripts/^(exercises|workshop)$$
 
 .PHONY: help run build install test test-slow test-overlap test-browser test-php test-orm test-apps test-workshop test-versions lint bench dist

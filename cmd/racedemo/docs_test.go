@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -119,7 +120,7 @@ func TestTheManualsLinks(t *testing.T) {
 	anchor := strings.NewReplacer("`", "", ",", "", " ", "-")
 	manual(t, func(t *testing.T, path, text string) {
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
-			target, err := os.ReadFile(filepath.Join(filepath.Dir(path), match[1]))
+			target, err := os.ReadFile(filepath.Join(filepath.Dir(path), cmp.Or(match[1], filepath.Base(path))))
 			if err != nil || match[2] != "" && !strings.Contains(anchor.Replace(strings.ToLower(string(target))), "#-"+match[2]+"\n") {
 				t.Errorf("%s leads nowhere", match[0])
 			}

@@ -54,7 +54,11 @@ func TestEveryHelpHasAnExample(t *testing.T) {
 	}
 	var visit func(*cobra.Command)
 	visit = func(command *cobra.Command) {
-		if !strings.Contains(command.Example, command.CommandPath()) {
+		path := command.CommandPath()
+		if command.Hidden { // a shortcut, whose examples spell it out
+			path = "racedemo workshop " + command.Name()
+		}
+		if !command.IsAdditionalHelpTopicCommand() && !strings.Contains(command.Example, path) {
 			t.Errorf("%s has no example", command.CommandPath())
 		}
 		for _, child := range command.Commands() {
