@@ -65,8 +65,10 @@ func startOf(items []item, i, end int) int {
 
 // items cannot meet a mistake, since the file has been parsed.
 func (f *File) items() (all []item) {
-	for it := range split(f.source) {
-		all = append(all, it)
+	for it, err := range split(f.source) {
+		if err == nil {
+			all = append(all, it)
+		}
 	}
 	return all
 }
