@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -64,11 +62,6 @@ func Run(ctx context.Context, trial testbed.Trial, options Options) (result.Resu
 	timeout := DeadlockTimeout
 	if options.Duration > 0 {
 		timeout = 0
-		if os.Getenv("GOMAXPROCS") == "" {
-			// Idle threads look for work at each answer, on cores that the server needs.
-			defer runtime.SetDefaultGOMAXPROCS()
-			runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/2))
-		}
 	}
 	r := &run{options: options, latency: hdrhistogram.New(1, time.Hour.Microseconds(), 3)}
 	found := result.Result{Verdict: result.Held, Load: &result.Load{}}

@@ -38,12 +38,16 @@ func (r *Run) delay() {
 		time.Sleep(time.Until(r.lastWait.Add(timeout + margin)))
 	case r.timing.beforeLook[r.tick]:
 		time.Sleep(time.Until(r.lastWait.Add(timeout / 4)))
+	case r.runner.deadlocks && r.victim == 0 && timeout == quickDeadlocks:
+		// Where deadlocks are known to happen, a short delay costs less than running the schedule again.
+		time.Sleep(time.Until(r.lastWait.Add(timeout + time.Millisecond)))
 	}
 }
 
 // wrongVictim reports whether a deadlock ended otherwise than the schedule says,
 // and changes the timing for the next try.
 func (r *Run) wrongVictim(stepper *workerState, before []waiter, d *Deadlock) bool {
+	r.runner.deadlocks = true
 	closer, woken := 0, 0
 	for _, w := range before {
 		switch {

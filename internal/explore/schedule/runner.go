@@ -40,6 +40,8 @@ type Runner struct {
 	assigned assigned
 
 	last *Run
+	// deadlocks means that some run has had one.
+	deadlocks bool
 	// settled holds the starts of schedules that went the wrong way at every try, and so not by chance.
 	settled map[string]bool
 	// polled holds the tries for a lock that a program has been seen to repeat.
