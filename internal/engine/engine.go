@@ -38,7 +38,14 @@ func (j *Job) Run(ctx context.Context, server *db.Server) (result.Report, error)
 	for _, param := range j.File.Params {
 		report.Params = append(report.Params, j.params[param.Name].Cell(param.Name))
 	}
-	for _, trial := range j.Trials(server) {
+	trials := j.Trials(server)
+	ahead, stop := j.checkAhead(ctx, server, trials)
+	defer stop()
+	for i, trial := range trials {
+		if found := ahead.take(i); found != nil {
+			report.Results = append(report.Results, *found)
+			continue
+		}
 		if j.pairs() {
 			if err := j.runPairs(ctx, trial, &report); err != nil {
 				return report, err
